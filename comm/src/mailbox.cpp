@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <mutex>
 #include <thread>
 
 #include <fmt/format.h>
@@ -10,18 +9,13 @@
 #include <metrikos/error.hpp>
 
 #include "comm/src/waiting.hpp"
-#include "comm/src/world.hpp"
 
 namespace metrikos {
 namespace {
 
 constexpr int envelope_tag = 0;
-constexpr int last_tag = 32767;                              // the least that MPI guarantees
 constexpr std::size_t largest_inline = 3968;                 // sent eagerly by every common MPI
 constexpr std::size_t largest_piece = std::size_t{1} << 30;  // MPI counts in int
-
-// Threads may reduce over different groups at once, and MPI need not be thread-safe.
-std::mutex mpi_mutex;
 
 /// Under the lock, for what MPI may use until the process ends.
 void keep_for_good(std::shared_ptr<void> storage) {
@@ -43,7 +37,25 @@ bool done(MPI_Request& request) {
   return flag != 0;
 }
 
+/// An abandoned parcel waits under its tag for good, so tags must come round as late as they can.
+int largest_tag() {
+  int const* tag = nullptr;
+  int found = 0;
+  check(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&tag), &found));
+  return *tag;
+}
+
 }  // namespace
+
+std::mutex mpi_mutex;
+
+bool mpi_is_running() {
+  int initialized = 0;
+  int finalized = 0;
+  MPI_Initialized(&initialized);
+  MPI_Finalized(&finalized);
+  return initialized != 0 && finalized == 0;
+}
 
 struct Mailbox::Transfer {
   Turn turn;
@@ -68,12 +80,13 @@ Mailbox::Mailbox(MPI_Comm comm, Deadline deadline) {
   check(MPI_Comm_idup(comm, copy.get(), &request));
   try {
     while (!done(request)) {
-      deadline.check({});
       lock.unlock();
+      deadline.check({});
       deadline.pause();
       lock.lock();
     }
-  } catch (Error const&) {
+  } catch (...) {
+    if (!lock) lock.lock();
     keep_for_good(copy);  // MPI writes there whenever the last rank arrives
     throw;
   }
@@ -83,12 +96,13 @@ Mailbox::Mailbox(MPI_Comm comm, Deadline deadline) {
   MPI_Comm_rank(comm_, &rank_);
   MPI_Comm_size(comm_, &size);
   next_tags_.resize(size);
+  last_tag_ = largest_tag();
 }
 
 Mailbox::~Mailbox() {
-  if (host_mpi_size() == 0) return;
+  if (process_ != getpid() || !mpi_is_running()) return;
   std::scoped_lock const lock(mpi_mutex);
-  if (sending_.empty() && !arriving_ && !has_failed()) {
+  if (is_drained()) {
     MPI_Comm_free(&comm_);
   } else {
     // MPI may yet touch these, and stray messages must not reach a later communicator.
@@ -128,6 +142,14 @@ void Mailbox::poll() {
   }
 }
 
+// A rank may have called in vain, and MPICH aborts if a communicator is freed with its messages.
+bool Mailbox::is_drained() try {
+  poll();
+  return sending_.empty() && !arriving_ && letters_.empty() && !has_failed();
+} catch (std::exception const&) {
+  return false;
+}
+
 void Mailbox::file(int peer, std::vector<std::byte> bytes) {
   Envelope envelope{};
   std::memcpy(&envelope, bytes.data(), sizeof envelope);
@@ -162,7 +184,7 @@ void Mailbox::send_parcels(Transfer& transfer) {
       post(peer, {transfer.turn, bytes.size(), Kind::parcel, envelope_tag}, bytes);
       continue;
     }
-    int const tag = next_tags_[peer] = next_tags_[peer] % last_tag + 1;
+    int const tag = next_tags_[peer] = next_tags_[peer] % last_tag_ + 1;
     post(peer, {transfer.turn, bytes.size(), Kind::parcel, tag}, {});
     transfer.start_pieces(member, bytes, [&](std::byte* data, int size, MPI_Request* request) {
       return MPI_Isend(data, size, MPI_BYTE, peer, tag, comm_, request);
@@ -256,7 +278,7 @@ void Mailbox::wait(Transfer const& transfer, Deadline& deadline, Absent const& a
 
 Parcels Mailbox::exchange(Turn turn, std::vector<int> const& members, Parcels outgoing,
                           Deadline& deadline) {
-  if (host_mpi_size() == 0) {
+  if (!mpi_is_running()) {
     throw CommunicationError(deadline.activity() + " was called after MPI was finalized");
   }
   auto transfer = std::make_unique<Transfer>(Transfer{turn, members, std::move(outgoing)});
@@ -279,7 +301,7 @@ Parcels Mailbox::exchange(Turn turn, std::vector<int> const& members, Parcels ou
 }
 
 void Mailbox::abandon(Turn turn, std::vector<int> const& members, std::string const& reason) {
-  if (host_mpi_size() == 0) return;
+  if (!mpi_is_running()) return;
   std::scoped_lock const lock(mpi_mutex);
   if (failure_of(turn) != nullptr) return;  // all have been told
   abandoned_[turn.channel] = {turn.number, rank_, reason};

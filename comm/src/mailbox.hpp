@@ -5,16 +5,25 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include <mpi.h>
+#include <unistd.h>
 
 #include <metrikos/transport.hpp>
 
 namespace metrikos {
+
+/// Held for each call to MPI. Threads may reduce over different groups at once, and need no more
+/// than MPI_THREAD_SERIALIZED.
+extern std::mutex mpi_mutex;
+
+/// Any thread may ask, without the mutex.
+bool mpi_is_running();
 
 /// Point-to-point messages over a private MPI communicator, on behalf of any number of groups, each
 /// with a channel of its own. No call blocks, since MPI cannot cancel a collective.
@@ -75,6 +84,7 @@ class Mailbox {
 
   void post(int peer, Envelope envelope, std::span<std::byte const> content);
   void poll();
+  bool is_drained();
   void file(int peer, std::vector<std::byte> bytes);
   Failure const* failure_of(Turn turn) const;
   void send_parcels(Transfer& transfer);
@@ -85,7 +95,9 @@ class Mailbox {
   void wait(Transfer const& transfer, Deadline& deadline, Absent const& absent);
 
   MPI_Comm comm_;
+  pid_t process_ = getpid();
   int rank_ = 0;
+  int last_tag_ = 0;
   std::vector<std::int32_t> next_tags_;
   std::list<Flight> sending_;
   std::optional<Flight> arriving_;

@@ -52,6 +52,7 @@ class MpiGroup final : public Transport {
       peers.push_back(members_[member]);
       channel = hash_with(channel, member);
     }
+    std::scoped_lock const lock(counting_);
     channel = hash_with(hash_with(channel, members.size()), ++times_made_[channel]);
     return std::make_shared<MpiGroup>(mailbox_, std::move(peers), channel);
   }
@@ -61,6 +62,7 @@ class MpiGroup final : public Transport {
   std::vector<int> members_;
   Mailbox::Turn turn_;
   int rank_;
+  std::mutex counting_;
   std::map<std::uint64_t, std::uint64_t> times_made_;
 };
 
@@ -86,8 +88,16 @@ Communicator whole(std::shared_ptr<Mailbox> const& mailbox) {
   return Communicator(std::make_shared<MpiGroup>(mailbox, all_ranks(mailbox->size()), 0));
 }
 
+bool is_intercommunicator(MPI_Comm comm) {
+  std::scoped_lock const lock(mpi_mutex);
+  int inter = 0;
+  MPI_Comm_test_inter(comm, &inter);
+  return inter != 0;
+}
+
 /// The ranks in MPI_COMM_WORLD of those in `comm`, if all are in it.
 std::optional<std::vector<int>> ranks_in_world(MPI_Comm comm) {
+  std::scoped_lock const lock(mpi_mutex);
   MPI_Group group = MPI_GROUP_NULL;
   MPI_Group everyone = MPI_GROUP_NULL;
   int size = 0;
@@ -184,21 +194,19 @@ std::string mpi_version() {
 }
 
 int host_mpi_size() {
-  int initialized = 0;
-  int finalized = 0;
+  if (!mpi_is_running()) return 0;
+  std::scoped_lock const lock(mpi_mutex);
   int size = 0;
-  MPI_Initialized(&initialized);
-  MPI_Finalized(&finalized);
-  if (initialized != 0 && finalized == 0) MPI_Comm_size(MPI_COMM_WORLD, &size);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
   return size;
 }
 
 Communicator from_mpi(MPI_Comm comm, std::optional<Seconds> timeout) {
-  if (host_mpi_size() == 0) throw InputError("from_mpi needs MPI to be running");
+  if (!mpi_is_running()) throw InputError("from_mpi needs MPI to be running");
   if (comm == MPI_COMM_NULL) throw InputError("from_mpi was given MPI_COMM_NULL");
-  int inter = 0;
-  MPI_Comm_test_inter(comm, &inter);
-  if (inter != 0) throw InputError("from_mpi was given an intercommunicator; merge it first");
+  if (is_intercommunicator(comm)) {
+    throw InputError("from_mpi was given an intercommunicator; merge it first");
+  }
   auto const limited = [&](Communicator const& group) {
     return timeout ? group.with_timeout(*timeout) : group;
   };
@@ -217,7 +225,7 @@ Communicator host_mpi_world() {
 }
 
 Communicator start_world(Launch const& launch) {
-  if (host_mpi_size() == 0) start_mpi(launch);
+  if (!mpi_is_running()) start_mpi(launch);
   check_place(launch);
   world().mailbox = std::make_shared<Mailbox>(MPI_COMM_WORLD, init_deadline());
   return whole(world().mailbox);
@@ -225,7 +233,7 @@ Communicator start_world(Launch const& launch) {
 
 void stop_world(int exit_status) {
   std::shared_ptr<Mailbox> const mailbox = std::move(world().mailbox);
-  if (mailbox && world().started_mpi && host_mpi_size() > 0) stop_mpi(*mailbox, exit_status);
+  if (mailbox && world().started_mpi && mpi_is_running()) stop_mpi(*mailbox, exit_status);
   if (world().pmi != nullptr) world().pmi->leave_meeting();
 }
 

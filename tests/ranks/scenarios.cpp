@@ -157,6 +157,27 @@ TEST(Scenario, HostOwnsMpiAndKokkos) {
   EXPECT_THAT(error_of<Error>([&] { outlives_kokkos.compute(); }), HasSubstr("finalized"));
 }
 
+// MPI gives a freed communicator's context to the next one, with whatever was not received.
+TEST(Scenario, UnansweredCallsReachNoLaterCommunicator) {
+  MPI_Init(nullptr, nullptr);
+  {
+    Communicator const hasty = from_mpi(MPI_COMM_WORLD).with_timeout(Seconds(0.05));
+    if (hasty.rank() == 0) {
+      error_of<TimeoutError>([&] { hasty.exchange(Parcels(std::vector<std::size_t>(2))); });
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+  MPI_Comm later = MPI_COMM_NULL;
+  MPI_Comm_dup(MPI_COMM_SELF, &later);
+  int found = 0;
+  for (int probe = 0; probe < 10 && found == 0; ++probe) {
+    MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, later, &found, MPI_STATUS_IGNORE);
+  }
+  EXPECT_EQ(found, 0);
+  MPI_Comm_free(&later);
+  MPI_Finalize();
+}
+
 TEST(Scenario, WaitingRanksSleep) {
   Communicator const world = start();
   if (world.rank() == 0) std::this_thread::sleep_for(Seconds(2));

@@ -32,6 +32,7 @@ def by_hand(name, folder, **env):
         ("ChiefOutlastsTheTimeout", 2, {}),
         ("TwoFleets", 4, {}),
         ("HostOwnsMpiAndKokkos", 3, {}),
+        ("UnansweredCallsReachNoLaterCommunicator", 2, {}),
         ("WaitingRanksSleep", 2, {}),
     ],
 )
