@@ -46,7 +46,11 @@ Descriptor open_socket(addrinfo const& address) {
 
 bool writable(int socket, Seconds patience) {
   pollfd waiting{.fd = socket, .events = POLLOUT, .revents = 0};
-  return poll(&waiting, 1, int(1000 * std::clamp(patience.count(), 0.0, 3600.0))) == 1;
+  for (Deadline const limit(patience, "", "");;) {
+    int const ready =
+        poll(&waiting, 1, int(1000 * std::clamp(limit.remaining().count(), 0.0, 3600.0)));
+    if (ready >= 0 || errno != EINTR) return ready == 1;
+  }
 }
 
 }  // namespace
