@@ -1,6 +1,5 @@
 #include <algorithm>
-#include <numeric>
-#include <tuple>
+#include <array>
 
 #include <fmt/ranges.h>
 #include <unistd.h>
@@ -146,7 +145,9 @@ Parcels Communicator::exchange(Parcels outgoing) const {
   Deadline deadline(timeout_ ? *timeout_ : default_timeout(), std::string(activity_),
                     std::string(advice_));
   try {
-    return group_->transport->exchange(std::move(outgoing), deadline);
+    Parcels incoming = group_->transport->exchange(std::move(outgoing), deadline);
+    if (incoming.size() == size()) return incoming;
+    throw CommunicationError("a transport's exchange must return one parcel from each rank");
   } catch (std::exception const& error) {
     abandon(error.what());
     throw;

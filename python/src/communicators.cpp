@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -42,7 +43,7 @@ nb::list to_list(Parcels const& parcels) {
   return list;
 }
 
-Parcels to_parcels(nb::handle answer, int ranks) {
+Parcels to_parcels(nb::handle answer) {
   std::vector<nb::object> views;
   std::vector<std::size_t> sizes;
   for (nb::handle const parcel : answer) {
@@ -50,16 +51,17 @@ Parcels to_parcels(nb::handle answer, int ranks) {
     if (!views.back().is_valid()) throw nb::python_error();
     sizes.push_back(PyMemoryView_GET_BUFFER(views.back().ptr())->len);
   }
-  if (std::ssize(views) != ranks) {
-    throw CommunicationError("a transport's exchange must return one parcel from each rank");
-  }
   Parcels parcels(std::move(sizes));
-  for (int rank = 0; rank < ranks; ++rank) {
+  for (int rank = 0; rank < parcels.size(); ++rank) {
     auto const* bytes = static_cast<std::byte*>(PyMemoryView_GET_BUFFER(views[rank].ptr())->buf);
     std::copy_n(bytes, parcels[rank].size(), parcels[rank].begin());
   }
   return parcels;
 }
+
+/// `compute(transport)` makes a new Communicator each time, so failures are remembered by object.
+/// The objects are never released, or a new one might get the address of one. The GIL guards it.
+std::map<PyObject const*, std::string> failed_transports;
 
 /// An object with the members of `metrikos.Transport`. Only Python's objects own one, so it is
 /// destroyed with the GIL held.
@@ -80,15 +82,25 @@ class PythonTransport final : public Transport {
 
   Parcels exchange(Parcels outgoing, Deadline& deadline) override {
     return in_python([&] {
+      if (auto const found = failed_transports.find(object_.ptr());
+          found != failed_transports.end()) {
+        throw CommunicationError(
+            deadline.activity() +
+            " is refused, because the ranks of this transport may be out of "
+            "step. To start afresh, make a new one. The earlier failure was: " +
+            found->second);
+      }
       nb::list const parcels = to_list(outgoing);
       std::move(outgoing).release();
-      return to_parcels(object_.attr("exchange")(parcels, Deadline(deadline)), size_);
+      return to_parcels(object_.attr("exchange")(parcels, Deadline(deadline)));
     });
   }
 
   void abandon(std::string const& reason) noexcept override {
     try {
       in_python([&] {
+        if (!failed_transports.try_emplace(object_.ptr(), reason).second) return;
+        object_.inc_ref();
         if (nb::hasattr(object_, "abandon")) object_.attr("abandon")(to_text(reason));
       });
     } catch (std::exception const&) {  // NOLINT(bugprone-empty-catch): the others will time out
@@ -102,8 +114,7 @@ class PythonTransport final : public Transport {
       }
       throw InputError(
           "this transport cannot make subgroups. Make the group with torch.distributed.new_group "
-          "or "
-          "mpi4py's Split, or give your transport the method subgroup");
+          "or mpi4py's Split, or give your transport the method subgroup");
     });
   }
 

@@ -78,6 +78,17 @@ def test_a_timeout_names_the_absent_and_the_group_then_refuses():
         pickle.dumps(metric)
 
 
+def test_a_late_rank_does_not_meet_the_next_epoch(monkeypatch):
+    early, late = Queues.group(2)
+    metric = metrikos.Collection("sum")
+    monkeypatch.setenv("METRIKOS_TIMEOUT", "0.05")
+    with pytest.raises(TimeoutError):
+        metric.compute(early)
+    with pytest.raises(metrikos.CommunicationError, match=r"out of step.*waited 0.05 s"):
+        metric.compute(early)
+    assert late.boxes[1][0].qsize() == 1
+
+
 def test_faults_of_a_transport_are_exceptions():
     metric = metrikos.Collection("sum")
     for exchange, error in [
@@ -135,6 +146,60 @@ assert metric.compute(halves).ranks == 2 - world.rank % 2
 @needs_mpi
 def test_mpi4py():
     run_python("-m", "mpi4py", "-c", OVER_MPI, ranks=3)
+
+
+MPI_RESOURCES = """
+import pytest
+from mpi4py import MPI
+import metrikos, metrikos._mpi
+
+world = MPI.COMM_WORLD
+metric = metrikos.Collection("sum")
+metric.update(1)
+
+for _ in range(2100):  # MPICH has room for 2048 at a time
+    own = MPI.COMM_SELF.Dup()
+    metric.compute(own)
+    own.Free()
+
+both = world.Dup()
+group = metrikos.from_mpi(both)
+both.Free()
+assert metric.compute(group)["sum"] == 2
+if world.rank == 0:
+    with pytest.raises(metrikos.TimeoutError):
+        metric.compute(group.with_timeout(0.05))
+world.Barrier()
+del group
+later = [MPI.COMM_SELF.Dup() for _ in range(3)]
+assert not any(comm.Iprobe() for comm in later * 10)
+
+def deadline(seconds):
+    return metrikos._native.Deadline(seconds, "compute()", "")
+
+transport = metrikos._mpi.MpiTransport(world, deadline(60))
+if world.rank == 0:
+    with pytest.raises(metrikos.TimeoutError):
+        transport.exchange([b"", b""], deadline(0.05))
+    transport.abandon("tired")
+world.Barrier()
+if world.rank == 1:
+    with pytest.raises(metrikos.CommunicationError, match="rank 0 gave up: tired"):
+        transport.exchange([bytes(10**6), b""], deadline(60))  # too large to leave unasked
+world.Barrier()
+if world.rank == 0:
+    transport._comm.Recv(bytearray(10**6), 1)  # or MPI could not finalize
+world.Barrier()
+
+MPI.Finalize()
+with pytest.raises(metrikos.InputError, match="needs MPI to be running"):
+    metric.compute(world)
+"""
+
+
+@needs_mpi
+def test_mpi4py_communicators_are_freed_and_leave_no_messages():
+    run_python("-m", "mpi4py", "-c", MPI_RESOURCES, ranks=2)
 
 
 BY_HAND = """
