@@ -12,7 +12,6 @@ from metrikos._metric import Metric
 from metrikos._native import Communicator
 
 Layout: TypeAlias = tuple[Any, ...]
-LAYOUT_PREFIX = b"a metric that takes the shape "
 
 
 def refuse_unless(supported: bool, what: str, instead: str) -> None:
@@ -62,16 +61,21 @@ class Adapter:
         return [metric.compute(communicator) for metric in metrics]
 
     def _layout_of_any_rank(self, communicator: Communicator) -> Layout | None:
-        answers = _native.all_gather(
-            communicator, LAYOUT_PREFIX + json.dumps(self._layout).encode()
-        )
-        if not all(answer.startswith(LAYOUT_PREFIX) for answer in answers):
-            raise InputError(
-                f"the ranks disagree: only some computed {type(self).__name__}. Give every rank "
-                "the same metrics, and compute them in the same order"
-            )
-        layouts = [json.loads(answer.removeprefix(LAYOUT_PREFIX)) for answer in answers]
+        answers = self._gather(communicator, "compute()", json.dumps(self._layout).encode())
+        layouts = map(json.loads, answers)
         return next((tuple(layout) for layout in layouts if layout is not None), None)
+
+    def _gather(self, communicator: Communicator, call: str, own: bytes) -> list[bytes]:
+        """Each rank's bytes, after a head that a rank in a native call can read as well."""
+        purpose = f"{call} of {type(self).__name__}"
+        head = purpose.encode() + b"\0"
+        answers = _native.all_gather(communicator, head + own)
+        if not all(answer.startswith(head) for answer in answers):
+            raise InputError(
+                f"the ranks disagree: only some called {purpose}. Give every rank the same "
+                "metrics, and call them in the same order"
+            )
+        return [answer.removeprefix(head) for answer in answers]
 
     def _update_all(self, update: Callable[[Any], None]) -> None:
         """Gives a batch to every native metric, or to none if one rejects it."""

@@ -70,12 +70,15 @@ class TorchTransport:
             raise CommunicationError(
                 f"{deadline.activity} was called after its group was destroyed"
             )
+        # Once all have come, no rank can be released, so what may run out of memory goes first.
+        joined = np.concatenate([np.frombuffer(parcel, np.uint8) for parcel in parcels])
+        outgoing = torch.from_numpy(joined).to(device_for(group))
         try:
             self._roll_call(group, self._turn).attend(deadline)
             self._turn += 1
             if self.rank == 0 and self._turn > 1:
                 group.get_group_store().delete_key(self._roll_call(group, self._turn - 2).key)
-            return self._all_to_all(group, parcels)
+            return self._all_to_all(group, outgoing, [len(parcel) for parcel in parcels])
         except Error:
             raise
         except RuntimeError as error:
@@ -89,15 +92,13 @@ class TorchTransport:
     def _roll_call(self, group: Any, turn: int) -> RollCall:
         return RollCall(group.get_group_store(), turn, self.rank, self.size)
 
-    def _all_to_all(self, group: Any, parcels: list[bytes]) -> list[Any]:
-        device = device_for(group)
-        sizes_out = [len(parcel) for parcel in parcels]
+    def _all_to_all(self, group: Any, outgoing: torch.Tensor, sizes_out: list[int]) -> list[Any]:
+        device = outgoing.device
         sizes = torch.empty(self.size, dtype=torch.int64, device=device)
         dist.all_to_all_single(sizes, torch.tensor(sizes_out, device=device), group=group)
         sizes_in = sizes.tolist()
-        outgoing = torch.from_numpy(np.concatenate([np.frombuffer(p, np.uint8) for p in parcels]))
         incoming = torch.empty(sum(sizes_in), dtype=torch.uint8, device=device)
-        dist.all_to_all_single(incoming, outgoing.to(device), sizes_in, sizes_out, group=group)
+        dist.all_to_all_single(incoming, outgoing, sizes_in, sizes_out, group=group)
         return np.split(incoming.cpu().numpy(), np.cumsum(sizes_in[:-1]))
 
 

@@ -101,6 +101,10 @@ def goes_wrong():
         if rank != 0:
             failures.append(failure_of(lambda group=group: metric.compute(group)))
     assert metric.compute()["sum"] == 3
+
+    error = metrikos.ignite.MeanAbsoluteError()
+    with pytest.raises(metrikos.InputError, match=r"disagree.*state_dict\(\) of MeanAbs"):
+        error.state_dict() if rank == 0 else error.compute()
     return failures
 
 

@@ -20,6 +20,7 @@ DATA = TENSORS | {
     "label columns": tuple(tensor.round().long()[:, None] for tensor in TENSORS["binary"]),
     "flags": tuple(tensor.round().long() for tensor in TENSORS["multilabel"]),
     "classes": (TENSORS["multiclass"][0].argmax(1), TENSORS["multiclass"][1]),
+    "class column": (TENSORS["multiclass"][0], TENSORS["multiclass"][1][:, None]),
     "with void": (TENSORS["mixed"][0], TENSORS["mixed"][1].where(TENSORS["mixed"][1] != 1, 255)),
 }
 
@@ -34,7 +35,8 @@ def cases():
     for data in "labels", "multiclass":
         yield "Fbeta", {"beta": 2}, data
         yield "Fbeta", {"beta": 0.5, "average": False}, data
-    yield "TopKCategoricalAccuracy", {"k": 2}, "multiclass"
+    for data in "multiclass", "class column":
+        yield "TopKCategoricalAccuracy", {"k": 2}, data
     for average in None, "samples", "recall", "precision":
         yield "ConfusionMatrix", {"num_classes": C, "average": average}, "with void"
     for name in "ROC_AUC", "AveragePrecision":

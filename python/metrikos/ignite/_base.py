@@ -79,7 +79,8 @@ class _Base(Adapter, ignite.metrics.Metric):
 
     def state_dict(self) -> OrderedDict[str, Any]:
         """The states of the ranks that `compute` covers, all of which call this."""
-        states = _native.all_gather(self._communicator(), self._to_tensor().numpy().tobytes())
+        own = self._to_tensor().numpy().tobytes()
+        states = self._gather(self._communicator(), "state_dict()", own)
         tensors = [torch.frombuffer(bytearray(state), dtype=torch.uint8) for state in states]
         return OrderedDict({STATE_KEY: tensors})
 

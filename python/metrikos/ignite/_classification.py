@@ -139,6 +139,10 @@ class TopKCategoricalAccuracy(_Classifier):
     def _build(self, *layout: Any) -> list[Collection]:
         return [self._collection("top_k", classes=layout[1], k=self._k)]
 
+    def update(self, output: Sequence[Tensor]) -> None:
+        y_pred, y = output[0], output[1]
+        super().update((y_pred, y.squeeze(1) if y.ndim == y_pred.ndim > 1 else y))
+
 
 class ConfusionMatrix(_Base, ignite.metrics.ConfusionMatrix):
     """ignite's IoU, mIoU and DiceCoefficient take it. Targets that are no class are left out."""
