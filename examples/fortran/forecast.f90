@@ -11,9 +11,9 @@ program forecast
   real(real64), allocatable :: model(:, :, :), analysis(:, :, :), area(:, :, :)
   real(real64), allocatable :: rmse(:), bias(:)
   type(metrikos_metric) :: scores
-  integer :: rank, ranks, south, north, day, level
+  integer :: rank, ranks, south, north, day, level, provided
 
-  call MPI_Init()
+  call MPI_Init_thread(MPI_THREAD_FUNNELED, provided)  ! Metrikos computes on threads
   call MPI_Comm_rank(MPI_COMM_WORLD, rank)
   call MPI_Comm_size(MPI_COMM_WORLD, ranks)
   south = nlat * rank / ranks + 1

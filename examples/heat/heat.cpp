@@ -170,7 +170,8 @@ void run(int first_step, int last_step) {
 }
 
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
+  int provided = 0;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);  // kernels run on threads
   try {
     Kokkos::ScopeGuard const kokkos(argc, argv);
     if (argc != 3) throw std::runtime_error("usage: heat FIRST_STEP LAST_STEP");

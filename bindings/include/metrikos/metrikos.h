@@ -79,7 +79,7 @@ typedef struct metrikos_input {
   int type;  // a metrikos_type
   int rank;
   int64_t const* shape;
-  int64_t const* strides;  // in elements; NULL if the last axis is contiguous
+  int64_t const* strides;  // in elements; NULL for row-major without gaps
   int on_device;           // if so, the data must live until the next compute
 } metrikos_input;
 
