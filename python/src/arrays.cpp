@@ -31,20 +31,34 @@ ExchangeApi const* find_exchange_api(nb::handle type) {
   return api != nullptr && api->describe != nullptr ? api : nullptr;
 }
 
+nb::object helper(char const* name) { return nb::module_::import_("metrikos._arrays").attr(name); }
+
 /// How the objects of one type are read fastest.
 struct Route {
   ExchangeApi const* api;
   bool is_plain_numpy;
+  bool may_be_negated;
 };
 
 Route route_of(nb::handle object) {
   static std::unordered_map<PyObject*, Route> routes;
   nb::handle const type = object.type();
   if (auto const known = routes.find(type.ptr()); known != routes.end()) return known->second;
-  nb::module_ const numpy = nb::module_::import_("numpy");
-  Route const route{find_exchange_api(type),
-                    type.is(numpy.attr("ndarray")) || nb::isinstance(object, numpy.attr("number"))};
+  Route const route{
+      nb::cast<bool>(helper("may_be_wrapper")(type)) ? nullptr : find_exchange_api(type),
+      nb::cast<bool>(helper("is_plain_numpy")(type)), nb::hasattr(type, "is_neg")};
   return routes[type.inc_ref().ptr()] = route;
+}
+
+/// torch keeps the sign of `z.conj().imag` in a flag, which DLPack drops. Asking for it takes a
+/// call, which is spared unless the array can be every other number of a complex one.
+bool is_negated(nb::handle tensor, Array const& array) {
+  if (!is_floating(array.type())) return false;
+  for (int axis = 0; axis < array.rank(); ++axis) {
+    if (array.extent(axis) > 1 && array.stride(axis) % 2 != 0) return false;
+  }
+  static nb::handle const method = PyUnicode_InternFromString("is_neg");
+  return tensor.attr(method)().is(Py_True);
 }
 
 std::optional<DType> element_type(nb::dlpack::dtype type) {
@@ -111,10 +125,12 @@ Array Borrowed::integer(std::int64_t value) {
 }
 
 std::optional<Array> Borrowed::through_exchange_api(nb::handle object) {
-  ExchangeApi const* const api = route_of(object).api;
+  Route const route = route_of(object);
+  ExchangeApi const* const api = route.api;
   if (api == nullptr) return std::nullopt;
   nb::dlpack::dltensor tensor;
   auto array = api->describe(object.ptr(), &tensor) == 0 ? described_by(tensor) : std::nullopt;
+  if (array && route.may_be_negated && is_negated(object, *array)) return std::nullopt;
   if (array && array->memory() == Memory::device) {
     void* stream = nullptr;
     auto const [type, id] = tensor.device;
@@ -146,8 +162,7 @@ std::optional<Array> Borrowed::through_dlpack(nb::handle object) {
 }
 
 Array Borrowed::after_conversion(nb::handle object, InputName const& name) {
-  static nb::handle const convert =
-      nb::getattr(nb::module_::import_("metrikos._arrays"), "readable").release();
+  static nb::handle const convert = helper("readable").release();
   std::string reason = "its elements are not real numbers of a known type, or it has no data";
   try {
     auto const gpu = gpu_in_use();

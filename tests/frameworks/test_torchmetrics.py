@@ -307,3 +307,25 @@ def test_tensors_of_any_kind_are_read_in_place():
     for tensor in values.to_sparse(), values.to("meta"), values.cfloat():
         with pytest.raises(metrikos.InputError, match="preds cannot be read"):
             metric.update(tensor)
+
+
+def test_a_sign_that_torch_keeps_as_a_flag_counts():
+    negated = torch.complex(torch.zeros(2, 3), torch.arange(1.0, 7).reshape(2, 3)).conj().imag
+    for tensor in negated, negated.T, negated[:1, :1], negated[1, 1]:
+        assert tensor.is_neg()
+        assert ours.SumMetric()(tensor) == tensor.sum() < 0
+
+
+class Wrapper(torch.Tensor):
+    """As a DTensor, it has a shape and an offset, and no storage."""
+
+    @classmethod
+    def __torch_dispatch__(cls, function, types, args=(), kwargs=None):
+        return NotImplemented
+
+
+@pytest.mark.parametrize("offset", [0, 4])
+def test_a_tensor_that_only_wraps_its_values_is_refused(offset):
+    tensor = torch.Tensor._make_wrapper_subclass(Wrapper, [3], strides=[1], storage_offset=offset)
+    with pytest.raises(metrikos.InputError, match="a Wrapper only wraps its values"):
+        metrikos.Collection("sum").update(tensor)
