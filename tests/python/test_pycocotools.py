@@ -210,6 +210,20 @@ def test_edits_in_place_count(tmp_path):
     assert_same(edited(THEIRS[0], COCOeval), edited(*THEIRS))
 
 
+def test_images_removed_from_the_index_do_not_count(tmp_path):
+    def without_some(kind, scorer_kind):
+        truth = kind(str(files[0]))
+        results = truth.loadRes(str(files[1]))
+        for image in list(truth.imgs)[:5]:
+            del truth.imgs[image]
+        scorer = scorer_kind(truth, results, "bbox")
+        scorer.evaluate()
+        return finish(scorer)
+
+    files = write_both(tmp_path, *make(3))
+    assert_same(without_some(*OURS), without_some(*THEIRS))
+
+
 @pytest.mark.parametrize("iou_type", TYPES)
 def test_queries(tmp_path, iou_type):
     truth, results = data(iou_type, 1)
@@ -284,6 +298,14 @@ def test_bad_results(damage, words):
     results[3] |= damage
     with pytest.raises(InputError, match=words):
         evaluated(OURS, truth, results)
+
+
+def test_an_unknown_image_is_named_among_boxes_that_are_arrays():
+    truth, results = make(1)
+    results = [{"bbox": None} | one | {"bbox": np.array(one["bbox"])} for one in results]
+    results[3]["image_id"] = -7
+    with pytest.raises(InputError, match="detection 3 has image_id -7"):
+        in_memory(COCO, truth).loadRes(results)
 
 
 def areas_in(path):

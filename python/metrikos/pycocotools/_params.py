@@ -54,6 +54,8 @@ class Params:
         del self.imgIds, self.catIds
         if not truth._is_unread():
             self._list_ids()
+        elif "imgs" in vars(truth):  # some may have been removed from it
+            self.imgIds = self.imgIds
 
     def _list_ids(self) -> None:
         self.imgIds, self.catIds, self._truth = self.imgIds, self.catIds, None

@@ -141,10 +141,11 @@ class COCO:
         if not isinstance(results, list):
             raise ResultsError(f"{source}the results must be a list of detections")
         by_image = _by_image(results)
-        for image in by_image.keys() - self.imgs.keys():
+        if unknown := by_image.keys() - self.imgs.keys():
+            index = next(i for i, one in enumerate(results) if one["image_id"] in unknown)
             raise ResultsError(
-                f"{source}Results do not correspond to current coco set: detection "
-                f"{results.index(by_image[image][0])} has image_id {image!r}, which is not in it"
+                f"{source}Results do not correspond to current coco set: detection {index} has "
+                f"image_id {results[index]['image_id']!r}, which is not in it"
             )
         self._results, self._results_by_image = list(results), by_image
 
