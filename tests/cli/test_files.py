@@ -89,6 +89,12 @@ VARIANTS = {
     "look_alikes": lambda: each(look_alikes),
     "polygons": lambda: each(lambda r: r | {"segmentation": POLYGONS[r.get("id", 0) % 5]}),
     "one_huge_record": lambda: (TRUTH, [RESULTS[0] | {"mask": "}, {" * 500_000}, *RESULTS[1:]]),
+    "deep_unused_field": lambda: (
+        TRUTH,
+        json.dumps(RESULTS).replace(
+            "{", '{"x":' + '[{"x":' * 100_000 + "1" + "}]" * 100_000 + ",", 1
+        ),
+    ),
     "nan_in_unused_field": lambda: each(lambda r: r | {"depth": float("nan")}),
     "quoted_numbers": lambda: each(lambda r: r | {"bbox": list(map(str, r["bbox"]))}),
     "boolean_crowds": lambda: each(lambda r: r | {"iscrowd": bool(r.get("iscrowd"))}),
@@ -268,6 +274,19 @@ def test_unreadable_files(tmp_path, ranks):
     truth = write(tmp_path, "gt.json", TRUTH)
     assert "none.json: cannot read" in refusal("coco", truth, tmp_path / "none.json", ranks=ranks)
     assert "Is a directory" in refusal("coco", truth, tmp_path, ranks=ranks)
+
+
+def test_an_endless_record_is_refused(tmp_path):
+    files = write_both(tmp_path, TRUTH, '[{"note": "')
+    os.truncate(files[1], 1 << 31)
+    assert "detection 0 is longer than the limit of 1 GiB" in refusal("coco", *files)
+
+
+def test_a_mask_past_the_limit_is_refused(tmp_path):
+    mask = {"segmentation": {"size": [1, 1], "counts": "0" * (64 << 20)}}
+    files = write_both(tmp_path, TRUTH | {"annotations": []}, [RESULTS[0] | mask])
+    message = refusal("coco", *files, "--iou-type", "segm")
+    assert "detection 0 has a segmentation past the limit" in message
 
 
 def test_damaged_files_never_crash(tmp_path):

@@ -47,6 +47,13 @@ bool Cursor::skip_value() {
   }
 }
 
+bool Cursor::skip_value_before(Index limit) {
+  end_ = std::min(limit, text_.size());
+  bool const whole = skip_value();
+  end_ = text_.size();
+  return whole;
+}
+
 std::string Cursor::member_name() {
   if (peek() != '"') expected("a name in double quotes");
   Index const begin = position_;

@@ -16,7 +16,7 @@ class Cursor {
  public:
   static constexpr int end_of_text = -1;
 
-  Cursor(Text const& text, Index position) : text_(text), position_(position) {}
+  Cursor(Text const& text, Index position) : text_(text), position_(position), end_(text.size()) {}
   /// After the byte-order mark, if there is one.
   static Cursor at_start_of(Text const& text) {
     return {text, text.read(0, 3) == "\xef\xbb\xbf" ? 3 : 0};
@@ -30,6 +30,8 @@ class Cursor {
   bool take(char byte);
   /// False if the text ends inside the value.
   bool skip_value();
+  /// The same, but it gives up soon after the position `limit`.
+  bool skip_value_before(Index limit);
   /// The name of an object's member as written, and takes the colon after it.
   std::string member_name();
 
@@ -54,7 +56,7 @@ class Cursor {
  private:
   int current() {
     if (position_ < buffer_start_ || position_ - buffer_start_ >= std::ssize(buffer_)) {
-      if (position_ >= text_.size()) return end_of_text;
+      if (position_ >= end_) return end_of_text;
       refill();
     }
     return static_cast<unsigned char>(buffer_[position_ - buffer_start_]);
@@ -64,6 +66,7 @@ class Cursor {
 
   Text const& text_;
   Index position_;
+  Index end_;
   Index buffer_start_ = 0;
   std::string buffer_;
 };

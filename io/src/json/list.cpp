@@ -173,9 +173,12 @@ class ListReader {
   /// Moves past one record and what separates it from the next. Returns the record's end.
   Index skip_record(Cursor& cursor, Progress& progress) const {
     Index const begin = cursor.position();
-    if (!cursor.skip_value()) throw RecordError{"is cut short: the file ends inside it", true};
+    bool const whole = cursor.skip_value_before(begin + longest_record + 1);
     Index const end = cursor.position();
-    if (end - begin > longest_record) throw RecordError{"is longer than the limit of 1 GiB"};
+    if (end - begin > longest_record) {
+      throw RecordError{"is longer than the limit of 1 GiB; is a quote or bracket not closed?"};
+    }
+    if (!whole) throw RecordError{"is cut short: the file ends inside it", true};
     bool const comma = end > begin && cursor.take(',');
     bool const more = cursor.peek() != Cursor::end_of_text;
     progress.closed = list_.is_lines ? !more : cursor.take(']');
