@@ -28,3 +28,4 @@ install(CODE [[
     endforeach()
   endforeach()
 ]] COMPONENT python)
+include(${CMAKE_CURRENT_LIST_DIR}/Licences.cmake)
