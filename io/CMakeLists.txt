@@ -1,6 +1,7 @@
 target_sources(metrikos_host PRIVATE
   src/coco/by_image.cpp
   src/coco/catalog.cpp
+  src/coco/choices.cpp
   src/coco/document.cpp
   src/coco/evaluation.cpp
   src/coco/extracts.cpp
@@ -23,6 +24,7 @@ target_sources(metrikos_host PRIVATE
   src/eval/npy.cpp
   src/eval/plots.cpp
   src/eval/report.cpp
+  src/eval/report_page.cpp
   src/json/cursor.cpp
   src/json/list.cpp
   src/json/numbers.cpp

@@ -11,6 +11,7 @@
 #include <metrikos/error.hpp>
 
 #include "comm/src/collectives.hpp"
+#include "comm/src/waiting.hpp"
 
 namespace metrikos {
 namespace {
@@ -44,6 +45,7 @@ Text::Text(std::string const& path)
     held_.resize(size_ + piece);
     got = ::read(file_.number(), held_.data() + size_, piece);
     if (got < 0 && errno != EINTR) fail(name_);
+    if (check_interruption != nullptr) check_interruption();
   }
   file_ = Descriptor();
 }

@@ -128,7 +128,8 @@ def score_coco(
 ) -> DetectionResult:
     """Scores files as `metrikos coco` does. All ranks call it, and share the work.
 
-    The results' boxes are xywh, unless `box_format` is given.
+    The results' boxes are xywh, unless `box_format` is given; the ground truth's always are.
+    `class_groups` list category ids.
     """
     files = [results] if isinstance(results, str | os.PathLike) else results
     request = _request(ground_truth, files, bootstrap, {"iou_type": iou_type, **options})

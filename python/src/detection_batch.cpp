@@ -7,6 +7,8 @@
 
 #include <metrikos/error.hpp>
 
+#include "io/src/text_id.hpp"
+
 namespace metrikos::python {
 namespace {
 
@@ -41,12 +43,6 @@ nb::object lookup(nb::handle mapping, nb::handle key) {
 
 [[noreturn]] void refuse(InputName const& name, std::string const& complaint) {
   throw InputError(name.text() + ' ' + complaint);
-}
-
-std::int64_t id_of_text(std::string_view text) {
-  std::uint64_t hash = text.size();
-  for (char const letter : text) hash = hash_with(hash, std::uint8_t(letter));
-  return std::int64_t(scramble(hash) >> 1);
 }
 
 }  // namespace
@@ -201,7 +197,7 @@ void DetectionBatch::read_image(Side& side, nb::handle image, Index index) {
 Array DetectionBatch::read_ids(nb::handle ids, InputName const& name) {
   std::string_view text;
   if (PyUnicode_Check(ids.ptr()) && nb::try_cast(ids, text))
-    return borrowed_.integer(id_of_text(text));
+    return borrowed_.integer(image_id_of(text));
   return borrowed_.array(ids, name);
 }
 

@@ -209,6 +209,30 @@ def test_csv_with_a_mask_and_named_queries(csv):
     assert output("eval", path, "--metric", "mrr", *columns) == {"mrr": 0.75}
 
 
+def test_a_named_query_is_the_number_that_checkpoints_hold(csv):
+    path = csv("q,s,r\ncafé,1,1\n7637600535736479624,2,0\n")
+    columns = ["--preds", "s", "--target", "r", "--queries", "q"]
+    assert output("eval", path, "--metric", "mrr", *columns) == {"mrr": 0.5}
+
+
+def test_a_column_without_a_name_must_be_in_every_row(csv):
+    arguments = ["--metric", "sum", "--preds", ",a"]
+    assert output("eval", csv("a,\n1,2\n"), *arguments) == {"sum": 3}
+    assert "1 fields, and the header 2" in refusal("eval", csv("a,\n1\n"), *arguments)
+
+
+def test_an_endless_row_is_refused(csv):
+    path = csv(CLEAN + "e,1,1\n" * 200_000)
+    os.truncate(path, 1 << 30)
+    assert "the row is longer than 64 MiB" in refusal("eval", path, *COLUMNS)
+
+
+def test_a_header_past_the_first_megabyte_is_not_found(csv):
+    assert "no column is named" in refusal(
+        "eval", csv(("x" * 30_000 + "\n") * 40 + CLEAN), *COLUMNS
+    )
+
+
 @pytest.mark.parametrize("ranks", RANKS)
 def test_a_pipe(ranks):
     assert output("eval", "-", *COLUMNS, input=CLEAN, ranks=ranks) == OF_CLEAN
@@ -228,6 +252,19 @@ def test_infinity_is_valid_json(npy):
     files = npy(preds=np.ones(2), target=np.ones(2))
     done = run("eval", "--metric", "psnr", "--data-range", 1, *files, "--json")
     assert done.stdout == '{"psnr": 1e999}\n'
+
+
+def test_an_output_never_replaces_an_input_or_another_output(csv, npy, tmp_path):
+    def refused(*arguments):
+        return "would replace" in refusal("eval", *arguments, cwd=tmp_path)
+
+    assert refused(csv(CLEAN), *COLUMNS, "--save", "table.csv")
+    assert (tmp_path / "table.csv").read_text() == CLEAN
+    total = ["--metric", "sum", *npy(preds=np.ones(2))]
+    assert refused(*total, "--save", "preds.npy")
+    assert refused(*total, "--save", "new", "--report", "./new")
+    output("eval", *total, "--save", "new", cwd=tmp_path)
+    assert output("eval", *total, "--load", "new", "--save", "new", cwd=tmp_path) == {"sum": 4}
 
 
 def test_a_failed_save_keeps_the_old_checkpoint(npy, tmp_path):

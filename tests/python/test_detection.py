@@ -1,7 +1,12 @@
 import copy
+import os
 import pickle
 import re
+import signal
+import threading
+import time
 from collections import UserDict
+from types import SimpleNamespace
 
 import coco_data
 import numpy as np
@@ -151,6 +156,20 @@ def test_an_image_with_an_id_counts_once(ids):
         by_key.compute()
 
 
+def test_a_text_id_is_the_number_that_checkpoints_hold():
+    metric = metrikos.MeanAveragePrecision()
+    metric.update([FOUND] * 2, [TRUTH] * 2, ["café.jpg", 5449328020237408756])
+    assert metric.compute().images == 1
+
+
+def test_a_read_only_array_of_another_library():
+    boxes = np.broadcast_to(BOX, (1, 4))
+    other = SimpleNamespace(__dlpack__=boxes.__dlpack__, __dlpack_device__=boxes.__dlpack_device__)
+    metric = metrikos.MeanAveragePrecision()
+    metric.update([FOUND], [TRUTH | {"boxes": other}])
+    assert metric.compute()["mar_100"] == 1
+
+
 @pytest.mark.parametrize(
     ("detections", "truths", "message"),
     [
@@ -168,6 +187,7 @@ def test_an_image_with_an_id_counts_once(ids):
         ([FOUND] * 2, [TRUTH, TRUTH | {"boxes": [[1, 2]]}], "unlike the rows of an earlier image"),
         ([FOUND], [NOTHING | {"boxes": BOX}], "has the shape [1, 4], and must have 0 rows"),
         ([FOUND], [TRUTH | {"labels": ["cat"]}], 'truths[0]["labels"] cannot be read as an array'),
+        ([FOUND], [TRUTH | {"area": np.timedelta64(1, "s")}], "of type timedelta64"),
         ([FOUND], [TRUTH | {"labels": [1.5]}], "truth 0 has a label that is not a whole number"),
         ([FOUND, FOUND | {"scores": [np.nan]}], [TRUTH] * 2, "detection 1 has a NaN score"),
         ([FOUND] * 2, [TRUTH, TRUTH | {"image_id": 1}], "and others have none"),
@@ -238,6 +258,40 @@ def test_files_score_as_the_command_does(tmp_path):
     assert metrikos.score_coco(files[0], files[1:], classes=[one.name]).classes == [one]
     with pytest.raises(metrikos.InputError, match=r"missing\\xff\.json"):
         metrikos.score_coco(files[0], tmp_path / "missing\udcff.json")
+
+
+def test_class_groups_of_files_list_category_ids(tmp_path):
+    truth, results = coco_data.make(3)
+    ids = [category["id"] for category in truth["categories"]]
+    files = coco_data.write_both(tmp_path, truth, results)
+    result = metrikos.score_coco(*files, class_groups={"some": [*ids[2:], 999]})
+    expected = coco_data.reference(truth, results, catIds=ids[2:]).stats[0]
+    assert result["map_some"] == pytest.approx(expected, abs=1e-12)
+
+
+def test_a_signal_ends_the_reading_of_a_pipe(tmp_path):
+    reader, writer = os.pipe()
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+
+    def trickle():
+        os.write(writer, b" " * (1 << 21))  # more than a pipe holds, so the reading has begun
+        signal.raise_signal(signal.SIGALRM)
+        while not ended.wait(0.05) and time.monotonic() < deadline:
+            os.write(writer, b" ")
+        os.close(writer)
+
+    ended, deadline = threading.Event(), time.monotonic() + 60
+    thread = threading.Thread(target=trickle)
+    thread.start()
+    with pytest.raises(KeyboardInterrupt):
+        metrikos.score_coco(f"/dev/fd/{reader}", tmp_path)
+    ended.set()
+    while os.read(reader, 1 << 20):
+        pass
+    thread.join()
+    signal.signal(signal.SIGALRM, previous)
+    os.close(reader)
+    assert time.monotonic() < deadline
 
 
 @pytest.mark.parametrize("name", ["boxes", "explained-boxes"])

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numeric>
 
 #include <fmt/ranges.h>
 
@@ -7,69 +6,16 @@
 #include <metrikos/error.hpp>
 
 #include "comm/src/collectives.hpp"
+#include "io/src/coco/choices.hpp"
 #include "io/src/coco/repeats.hpp"
 #include "io/src/coco/resolver.hpp"
 #include "io/src/coco/scorer.hpp"
 #include "io/src/page/page.hpp"
 #include "metrics/src/detection/bootstrap/replicates.hpp"
-#include "metrics/src/detection/protocol.hpp"
 
 namespace metrikos {
 namespace coco {
 namespace {
-
-/// The places of the entries that the user names by id or, failing that, by name.
-std::vector<std::int64_t> places_of(std::vector<std::string> const& chosen, Catalog const& catalog,
-                                    IdTable& ids, std::string const& missing) {
-  std::vector<std::int64_t> places;
-  for (std::string const& text : chosen) {
-    std::int64_t place = catalog.places[ids.code_of(text)];
-    if (place == IdIndex::absent) {
-      place = std::ranges::find(catalog.entries, text, &Entry::name) - catalog.entries.begin();
-    }
-    if (place == catalog.size()) throw InputError(fmt::format("{} \"{}\"", missing, text));
-    places.push_back(place);
-  }
-  return places;
-}
-
-Wanted wanted_by(CocoRequest const& request) {
-  if (request.results.empty()) throw InputError("no result file was given");
-  if (request.iou_types.empty()) throw InputError("no IoU type was given");
-  Wanted wanted{.boxes = false, .lvis = request.options.lvis};
-  for (DetectionOptions options = request.options; IouType const type : request.iou_types) {
-    if (std::ranges::count(request.iou_types, type) > 1) {
-      throw InputError(fmt::format("the IoU type {} is given twice", name_of(type)));
-    }
-    options.iou_type = type;
-    wanted.boxes |= type == IouType::bbox;
-    wanted.masks |= type == IouType::segm;
-    wanted.keypoints += std::ssize(detection::completed(options).sigmas);
-  }
-  if (wanted.keypoints == 0 && !request.options.sigmas.empty()) {
-    throw InputError("sigmas are for the IoU type keypoints");
-  }
-  return wanted;
-}
-
-/// The classes that are rare, common and frequent.
-std::vector<ClassGroup> lvis_groups(Catalogs const& truth) {
-  auto const lacks = [&](char const* noun, Entry const& entry, char const* what) {
-    return InputError(fmt::format("{}: the {} with id {} has no {}, which LVIS needs", truth.file,
-                                  noun, truth.ids.json(entry.id), what));
-  };
-  for (Entry const& image : truth.images.entries) {
-    if (!image.lvis) throw lacks("image", image, "neg_category_ids");
-  }
-  std::vector<ClassGroup> groups{{"rare", {}}, {"common", {}}, {"frequent", {}}};
-  for (Index place = 0; place < truth.categories.size(); ++place) {
-    Entry const& category = truth.categories.entries[place];
-    std::size_t const group = std::string_view("rcf").find(category.frequency);
-    if (group >= groups.size()) throw lacks("category", category, "frequency of r, c or f");
-    groups[group].labels.push_back(place);
-  }
-  return groups;
-}
 
 class Evaluation {
  public:
@@ -118,7 +64,12 @@ class Evaluation {
                             ids_,
                             {std::move(document.images).value(), ids_},
                             {std::move(document.categories).value(), ids_}});
-    options_ = options_for(*truth_);
+    options_ = options_for(request_, *truth_, ids_);
+    if (!options_.lvis && truth_->images.size() > 0 && truth_->images.entries[0].lvis) {
+      warnings_.push_back(
+          truth_->file +
+          ": it is labelled as LVIS is, and scored as COCO; pass --lvis for its own protocol");
+    }
     annotations_.emplace(resolved(*truth_, std::move(document), Side::truths),
                          truth_->images.size());
   }
@@ -151,29 +102,6 @@ class Evaluation {
           entry(truth_->images, report.result.explanation->worst_images[i].id.value());
     }
     return report;
-  }
-
-  DetectionOptions options_for(Catalogs const& truth) {
-    DetectionOptions options = request_.options;
-    options.truth_box_format = BoxFormat::xywh;
-    if (options.lvis) {
-      options.class_groups = lvis_groups(truth);
-    } else if (truth.images.size() > 0 && truth.images.entries[0].lvis) {
-      warnings_.push_back(
-          truth.file +
-          ": it is labelled as LVIS is, and scored as COCO; pass --lvis for its own protocol");
-    }
-    options.image_ids.reset();
-    if (!request_.image_ids.empty()) {
-      options.image_ids =
-          places_of(request_.image_ids, truth.images, ids_, truth.file + " has no image");
-    }
-    std::vector<std::int64_t> all(truth.categories.size());
-    std::iota(all.begin(), all.end(), 0);
-    options.classes = request_.classes.empty() ? all
-                                               : places_of(request_.classes, truth.categories, ids_,
-                                                           truth.file + " has no category");
-    return options;
   }
 
   Resolver resolver_for(Catalogs const& truth, Document const& document, Side side) const {

@@ -9,6 +9,7 @@
 #include "io/src/eval/csv.hpp"
 #include "io/src/eval/dataset.hpp"
 #include "io/src/json/cursor.hpp"
+#include "io/src/text_id.hpp"
 
 namespace metrikos {
 namespace {
@@ -23,12 +24,9 @@ struct Piece {
   std::vector<Index> row_starts;
 };
 
-/// Ids that are not whole numbers are hashed.
 double id_in(std::string_view field) {
-  if (auto const id = parse_number<std::int64_t>(field)) return bits_as<double>(*id);
-  std::uint64_t hash = 0;
-  for (char const byte : field) hash = hash_with(hash, std::uint8_t(byte));
-  return bits_as<double>(scramble(hash));
+  auto const number = parse_number<std::int64_t>(field);
+  return bits_as<double>(number ? *number : query_id_of(field));
 }
 
 class Columns final : public Dataset {

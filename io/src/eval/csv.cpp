@@ -172,6 +172,7 @@ Header find_header(Text const& text, std::vector<std::string> const& names) {
                       json::excerpt(fmt::format("{}", fmt::join(row->records.fields(), ", ")))));
     }
     header.columns.push_back(found[0]);
+    header.field_count = std::max(header.field_count, found[0] + 1);  // its name may be empty
   }
   refuse_totals(text, header);
   header.decimal_mark = find_decimal_mark(row->records, header);

@@ -6,6 +6,7 @@
 #include "io/src/eval/dataset.hpp"
 #include "io/src/eval/plots.hpp"
 #include "io/src/page/page.hpp"
+#include "io/src/same_file.hpp"
 
 namespace metrikos {
 namespace {
@@ -72,8 +73,16 @@ void about_files(Dataset const& data, Communicator const& comm, Work const& work
   });
 }
 
-void check_sources(EvalRequest const& request) {
+std::vector<std::string> data_files(EvalRequest const& request) {
+  if (!request.csv.empty()) return {request.csv};
+  return {request.sources.begin(), request.sources.end()};
+}
+
+void check_request(EvalRequest const& request) {
   if (request.batch_size < 1) throw InputError("the batch size must be at least 1");
+  if (is_among(request.save, data_files(request))) {
+    throw InputError(request.save + ": the checkpoint would replace an input");
+  }
   bool const only_loads = !request.load.empty() && request.csv.empty() &&
                           std::ranges::all_of(request.sources, &std::string::empty);
   for (Request const& metric : request.metrics) {
@@ -127,13 +136,6 @@ std::vector<std::string> add_plots(std::vector<std::vector<Request>> const& grou
   return notes;
 }
 
-std::vector<std::string> files_of(EvalRequest const& request) {
-  std::vector<std::string> files{request.csv, request.load, request.save};
-  if (request.csv.empty())
-    files.insert(files.end(), request.sources.begin(), request.sources.end());
-  return files;
-}
-
 }  // namespace
 
 Results evaluate(EvalRequest const& request, Communicator const& comm) {
@@ -145,8 +147,10 @@ Results evaluate(EvalRequest const& request, Communicator const& comm) {
             fmt::format(", {} metrics, batches of {}{}", request.metrics.size(), request.batch_size,
                         request.report.empty() ? "" : ", a report"),
         std::nullopt);
-  together(comm, [&] { check_sources(request); });
-  page::Destination const page(request.report, files_of(request), comm);
+  together(comm, [&] { check_request(request); });
+  std::vector<std::string> files = data_files(request);
+  files.insert(files.end(), {request.load, request.save});
+  page::Destination const page(request.report, files, comm);
   std::vector<Request> requests = request.metrics;
   std::unique_ptr<Dataset> data;
   if (!request.sources[0].empty()) {

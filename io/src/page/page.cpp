@@ -1,7 +1,5 @@
 #include "io/src/page/page.hpp"
 
-#include <filesystem>
-
 #include <fmt/format.h>
 
 #include <metrikos/build_info.hpp>
@@ -9,6 +7,7 @@
 
 #include "comm/src/collectives.hpp"
 #include "core/src/whole_file.hpp"
+#include "io/src/same_file.hpp"
 
 namespace metrikos::page {
 namespace {
@@ -45,9 +44,7 @@ Destination::Destination(std::string path, std::vector<std::string> const& other
   if (path_.empty()) return;
   together(comm_, [&] {
     if (comm_.rank() != 0) return;
-    for (std::string const& other : others) {
-      std::error_code missing;
-      if (other != path_ && !std::filesystem::equivalent(other, path_, missing)) continue;
+    if (is_among(path_, others)) {
       throw InputError(fmt::format("{}: the report would replace a file that the run uses", path_));
     }
     WholeFile const trial(path_);
