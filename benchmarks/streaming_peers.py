@@ -1,297 +1,225 @@
-"""Times the workloads of benchmark_streaming beside the same ones in other libraries.
+"""Times every streaming metric through C++, Python and the command, beside its fastest peer.
 
-    python benchmarks/streaming_peers.py build/release/bin/benchmark_streaming [PATTERN]
+    python benchmarks/streaming_peers.py build/release/bin [--only PATTERN] [--seed N] [--times]
 
-It needs torch, torchmetrics, torcheval and scikit-learn. The peers get the same threads, data of
-the same shapes, types and distributions, and their input checks turned off where they can be.
+It needs torch, torchmetrics, torcheval and scikit-learn, and prints the table of
+docs/performance-streaming.md, which says what each column covers.
 """
 
-import json
+import argparse
+import logging
+import math
 import re
 import subprocess
 import sys
+import tempfile
 import time
 import warnings
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+from streaming_workloads import Batch, Call, Peer, Workload, workloads
 
-torch.jit.script = lambda function: function  # torcheval 0.0.7 does not import without this
+import metrikos
+import metrikos.torchmetrics
 
-import torchmetrics as tm  # noqa: E402
-from sklearn import metrics as sk  # noqa: E402
-from torcheval import metrics as te  # noqa: E402
-from torcheval.metrics import functional as tef  # noqa: E402
-from torchmetrics import functional as tmf  # noqa: E402
-
-Call = Callable[..., Any]
-Batch = tuple[Any, ...]
-N, M = 50_000_000, 10_000_000
-FAST: dict[str, Any] = {"validate_args": False}
-MACRO: dict[str, Any] = {"average": "macro"}
+SIZES = {"tiny": 2560, "usual": 2_560_000, "ten times": 25_600_000}
+UPDATES = 100
 
 
-def labels(shape: tuple[int, ...], classes: int, run: int = 1, dtype: Any = torch.int64) -> Any:
-    count = torch.Size(shape).numel()
-    runs = torch.randint(classes, (count // run + 1,), dtype=dtype)
-    return runs.repeat_interleave(run)[:count].reshape(shape)
+class Race(NamedTuple):
+    own: float
+    peer: float
 
 
-def values(count: int) -> Batch:
-    return (torch.rand(count),)
-
-
-def pairs(*shape: int, dtype: Any = torch.float32) -> Batch:
-    return torch.rand(shape, dtype=dtype), torch.rand(shape, dtype=dtype)
-
-
-def binary(*shape: int) -> Batch:
-    return torch.rand(shape), labels(shape, 2)
-
-
-def scores(*shape: int, run: int = 1) -> Batch:
-    return torch.rand(shape), labels(shape[:1] + shape[2:], shape[1], run)
-
-
-def tokens(count: int, classes: int) -> Batch:
-    return tuple(array[None] for array in scores(count, classes))
-
-
-def maps(images: int, dtype: Any) -> Batch:
-    return tuple(labels((images, 512, 512), 19, 50, dtype) for _ in range(2))
-
-
-def rankings(*shape: int) -> Batch:
-    return torch.rand(shape), (torch.rand(shape) < 0.05).long()
-
-
-def with_ids(queries: int, documents: int) -> Batch:
-    return *rankings(queries, documents), torch.arange(queries)[:, None].repeat(1, documents)
-
-
-def ensembles(count: int, members: int) -> Batch:
-    return torch.rand(count, members), torch.rand(count)
-
-
-def whole(metric: Call, *args: Any, **options: Any) -> Call:
-    def run(*batch: Any) -> Any:
-        instance = metric(*args, **options)
-        instance.update(*batch)
-        return instance.compute()
-
-    return run
-
-
-def sklearn(function: Call, **options: Any) -> Call:
-    return lambda preds, target: function(target.numpy(), preds.numpy(), **options)
-
-
-def f1(classes: int) -> dict[str, Call]:
-    return {
-        "torchmetrics": partial(
-            tmf.f1_score, task="multiclass", num_classes=classes, **MACRO, **FAST
-        ),
-        "torcheval": partial(tef.multiclass_f1_score, num_classes=classes, **MACRO),
-    }
-
-
-def mse(**options: Any) -> dict[str, Call]:
-    each = {"multioutput": "raw_values"} if options else {}
-    return {
-        "torchmetrics": partial(tmf.mean_squared_error, **options),
-        "torcheval": partial(tef.mean_squared_error, **each),
-        "scikit-learn": sklearn(sk.mean_squared_error, **each),
-    }
-
-
-IOU: dict[str, Call] = {
-    "torchmetrics": partial(tmf.jaccard_index, task="multiclass", num_classes=19, **FAST)
-}
-CRPS = tm.regression.ContinuousRankedProbabilityScore
-
-# Plain torch stands in where none of the three libraries has the metric.
-LARGE: dict[str, tuple[Callable[[], Batch], dict[str, Call]]] = {
-    "sum": (
-        partial(values, N),
-        {"torchmetrics": whole(tm.SumMetric, "disable"), "torcheval": whole(te.Sum)},
-    ),
-    "variance": (partial(values, N), {"torch": torch.var}),
-    "max": (
-        partial(values, N),
-        {"torchmetrics": whole(tm.MaxMetric, "disable"), "torcheval": whole(te.Max)},
-    ),
-    "histogram": (partial(values, N), {"torch": partial(torch.histc, bins=100, min=0, max=1)}),
-    "f1_1000_classes": (partial(scores, 50_000, 1000), f1(1000)),
-    "f1_10_classes": (partial(scores, N // 10, 10), f1(10)),
-    "f1_binary": (
-        partial(binary, N // 2),
-        {
-            "torchmetrics": partial(tmf.f1_score, task="binary", **FAST),
-            "torcheval": tef.binary_f1_score,
-        },
-    ),
-    "f1_labels": (lambda: (labels((N // 2,), 100), labels((N // 2,), 100)), f1(100)),
-    "f1_multilabel": (
-        partial(binary, N // 200, 100),
-        {"torchmetrics": partial(tmf.f1_score, task="multilabel", num_labels=100, **MACRO, **FAST)},
-    ),
-    "top_5": (
-        partial(scores, 50_000, 1000),
-        {
-            "torchmetrics": partial(
-                tmf.accuracy, task="multiclass", num_classes=1000, top_k=5, **FAST
-            ),
-            "torcheval": partial(tef.multiclass_accuracy, k=5),
-        },
-    ),
-    "log_loss": (
-        lambda: (torch.rand(N // 2), labels((N // 2,), 2).float()),
-        {"torcheval": tef.binary_normalized_entropy, "scikit-learn": sklearn(sk.log_loss)},
-    ),
-    "calibration": (
-        partial(binary, M),
-        {"torchmetrics": partial(tmf.calibration_error, task="binary", **FAST)},
-    ),
-    "perplexity": (
-        partial(tokens, 2048, 32_000),
-        {"torchmetrics": tmf.text.perplexity, "torcheval": tef.perplexity},
-    ),
-    "auroc": (
-        partial(binary, M),
-        {
-            "torchmetrics": partial(tmf.auroc, task="binary", **FAST),
-            "torcheval": tef.binary_auroc,
-            "scikit-learn": sklearn(sk.roc_auc_score),
-        },
-    ),
-    "auroc_10_classes": (
-        partial(scores, M // 10, 10),
-        {
-            "torchmetrics": partial(tmf.auroc, task="multiclass", num_classes=10, **FAST),
-            "torcheval": partial(tef.multiclass_auroc, num_classes=10),
-        },
-    ),
-    "auroc_binned": (
-        partial(binary, M),
-        {"torcheval": partial(tef.binary_binned_precision_recall_curve, threshold=200)},
-    ),
-    "iou_logits": (partial(scores, 8, 19, 512, 512, run=50), IOU),
-    "iou_labels": (partial(maps, 64, torch.int64), IOU),
-    "iou_bytes": (partial(maps, 256, torch.uint8), IOU),
-    "mse": (partial(pairs, N), mse()),
-    "mse_doubles": (partial(pairs, N // 2, dtype=torch.float64), mse()),
-    "mse_8_outputs": (partial(pairs, N // 8, 8), mse(num_outputs=8)),
-    "r2": (
-        partial(pairs, N),
-        {
-            "torchmetrics": tmf.r2_score,
-            "torcheval": tef.r2_score,
-            "scikit-learn": sklearn(sk.r2_score),
-        },
-    ),
-    "pearson": (partial(pairs, N), {"torchmetrics": tmf.pearson_corrcoef}),
-    "spearman": (partial(pairs, M // 2), {"torchmetrics": tmf.spearman_corrcoef}),
-    "ndcg_rows": (
-        partial(rankings, 10_000, 1000),
-        {"scikit-learn": sklearn(sk.ndcg_score, k=10, ignore_ties=True)},
-    ),
-    "precision_rows": (
-        partial(rankings, 10_000, 1000),
-        {"torcheval": partial(tef.retrieval_precision, k=10, num_tasks=10_000)},
-    ),
-    "map_ids": (
-        lambda: (*rankings(M // 2), labels((M // 2,), 5000)),
-        {"torchmetrics": whole(tm.retrieval.RetrievalMAP)},
-    ),
-    "rel_l2_weighted": (
-        lambda: (*pairs(48, 721, 1440), torch.rand(721, 1)),
-        {"torch": lambda p, t, w: ((w * (p - t) ** 2).sum() / (w * t**2).sum()).sqrt()},
-    ),
-    "l2_masked": (
-        lambda: (*pairs(48, 721, 1440), labels((721, 1440), 3, 50) > 0),
-        {"torch": lambda p, t, mask: torch.where(mask, p - t, 0).norm()},
-    ),
-    "csi": (
-        partial(pairs, N),
-        {"torchmetrics": partial(tmf.critical_success_index, threshold=0.5)},
-    ),
-    "crps": (partial(ensembles, 200_000, 50), {"torchmetrics": whole(CRPS)}),
-}
-
-
-def small() -> dict[str, tuple[Callable[[], Batch], dict[str, Call]]]:
-    ten: dict[str, Any] = {"task": "multiclass", "num_classes": 10, **FAST}
-    batch, table = partial(scores, 256, 10), partial(pairs, 256, 10)
-    metrics: dict[str, tuple[Callable[[], Batch], list[Any]]] = {
-        "mean": (partial(values, 2560), [tm.MeanMetric("disable"), te.Mean()]),
-        "accuracy": (batch, [tm.Accuracy(**ten), te.MulticlassAccuracy()]),
-        "f1": (batch, [tm.F1Score(**ten, **MACRO), te.MulticlassF1Score(num_classes=10, **MACRO)]),
-        "calibration": (batch, [tm.CalibrationError(**ten)]),
-        "perplexity": (partial(tokens, 256, 10), [tm.text.Perplexity(), te.Perplexity()]),
-        "auroc": (batch, [tm.AUROC(**ten), te.MulticlassAUROC(num_classes=10)]),
-        "auroc_binned": (
-            batch,
-            [
-                tm.AUROC(**ten, thresholds=200),
-                te.MulticlassBinnedPrecisionRecallCurve(
-                    num_classes=10, threshold=200, optimization="memory"
-                ),
-            ],
-        ),
-        "iou": (partial(scores, 1, 10, 16, 16), [tm.JaccardIndex(**ten)]),
-        "mse": (table, [tm.MeanSquaredError(), te.MeanSquaredError()]),
-        "r2": (table, [tm.R2Score(), te.R2Score()]),
-        "ndcg": (partial(with_ids, 256, 10), [tm.retrieval.RetrievalNormalizedDCG()]),
-        "csi": (table, [tm.CriticalSuccessIndex(0.5)]),
-        "crps": (partial(ensembles, 256, 10), [CRPS()]),
-    }
-    return {
-        f"small_{name}": (make, {peer.__module__.split(".")[0]: peer.update for peer in peers})
-        for name, (make, peers) in metrics.items()
-    }
-
-
-def best_time(call: Call, batch: Batch, calls: int) -> float:
-    """Of five runs, or of fewer once they have taken two seconds."""
+def least_seconds(work: Callable[[], Any]) -> float:
+    """Of 30 ms of runs, and of at least five unless they take half a second."""
     times: list[float] = []
-    while len(times) < 5 and sum(times) < 2:
+    total = 0.0
+    while total < 0.03 or (len(times) < 5 and total < 0.5):
         start = time.perf_counter()
-        for _ in range(calls):
-            call(*batch)
+        work()
         times.append(time.perf_counter() - start)
-    return min(times) / calls
+        total += times[-1]
+    return min(times)
 
 
-def own_time(program: str, name: str) -> tuple[float, float, int]:
-    """The best of five runs in seconds, its bytes per second, and the threads."""
-    flags = [f"filter=^{name}/", "format=json", "repetitions=5", "min_time=1x"]
-    report = json.loads(subprocess.check_output([program, *(f"--benchmark_{f}" for f in flags)]))
-    runs = [run for run in report["benchmarks"] if run["run_type"] == "iteration"]
-    best = min(runs, key=lambda run: run["real_time"])
-    seconds = best["real_time"] * {"ms": 1e-3, "us": 1e-6}[best["time_unit"]]
-    return seconds, best["bytes_per_second"], int(report["context"]["threads"])
+def fastest_of(works: Iterable[Callable[[], Any]]) -> float:
+    least = math.inf
+    for work in works:
+        try:
+            least = min(least, least_seconds(work))
+        except (RuntimeError, TypeError, ValueError) as error:
+            print(f"a peer fails: {error}", file=sys.stderr)
+    return least
 
 
-def main(program: str, pattern: str = "") -> None:
+def output_of(*command: Any) -> bytes:
+    return subprocess.check_output(command)
+
+
+@cache
+def python_start() -> float:
+    """The least that any peer's process takes before it reads."""
+    return least_seconds(partial(output_of, sys.executable, "-c", "import numpy"))
+
+
+def with_floats(batch: Batch, change: Call) -> Batch:
+    return {name: change(one) if one.is_floating_point() else one for name, one in batch.items()}
+
+
+def strided(array: Any) -> Any:
+    return torch.stack([array, array], dim=-1)[..., 0]
+
+
+def batches_of(batch: Batch, samples: int) -> list[Batch]:
+    shared = ("weights", "mask", "climatology")
+    starts = (index * samples % len(batch["preds"]) for index in range(UPDATES))
+    return [
+        {name: one if name in shared else one[at : at + samples] for name, one in batch.items()}
+        for at in starts
+    ]
+
+
+def epoch(metric: Any, batches: Sequence[Batch]) -> Any:
+    metric.reset()
+    for batch in batches:
+        if isinstance(metric, metrikos.Collection):
+            metric.update(**batch)
+        else:
+            metric.update(*batch.values())
+    return metric.compute()
+
+
+def peer_epoch(peer: Peer, batches: Sequence[Batch]) -> Callable[[], Any]:
+    if peer.stream is None:
+        return lambda: [peer.once(*batch.values()) for batch in batches]
+    return partial(epoch, peer.stream(), batches)
+
+
+def drop_in(peer: Peer) -> Any:
+    """The class of metrikos.torchmetrics that takes the place of a peer's, if there is one."""
+    if peer.library != "torchmetrics" or peer.stream is None:
+        return None
+    kind = peer.stream.func
+    module = getattr(metrikos.torchmetrics, kind.__module__.split(".")[1])
+    own = getattr(module, kind.__name__, None)
+    return own and own(**peer.stream.keywords)
+
+
+class Contest:
+    def __init__(self, workload: Workload, programs: Path, folder: Path) -> None:
+        self.workload, self.programs, self.folder = workload, programs, folder
+        self.metric = metrikos.Collection(workload.metric, **workload.options)
+        self.batches = {"tiny": workload.make(SIZES["tiny"]), "usual": workload.make(SIZES["usual"])}
+        self.usual_times = [self.checked_time(peer) for peer in workload.peers]
+        self.fastest = workload.peers[np.argmin(self.usual_times)]
+        # A peer that is far behind at the usual size is spared the other large inputs.
+        self.contenders = [
+            peer
+            for peer, seconds in zip(workload.peers, self.usual_times, strict=True)
+            if seconds < 3 * min(self.usual_times) or seconds < 0.02
+        ]
+
+    def checked_time(self, peer: Peer) -> float:
+        batch = self.batches["usual"]
+        own, *others = epoch(self.metric, [batch]).values()
+        answers = []
+        seconds = least_seconds(lambda: answers.append(peer.once(*batch.values())))
+        if self.workload.comparable and not others:
+            np.testing.assert_allclose(answers[0], own, rtol=2e-3, err_msg=peer.library)
+        return seconds
+
+    def peer_time(self, batch: Batch, peers: Sequence[Peer]) -> float:
+        return fastest_of(partial(peer.once, *batch.values()) for peer in peers)
+
+    def own_time(self, batches: Sequence[Batch]) -> float:
+        return least_seconds(partial(epoch, self.metric, batches))
+
+    def by_interface(self, batch: Batch, peer: float) -> list[Race]:
+        python = self.own_time([batch])
+        files = {name: self.folder / f"{name}.npy" for name in batch}
+        for name, path in files.items():
+            np.save(path, batch[name].numpy())
+        reading = least_seconds(lambda: [np.load(path) for path in files.values()])
+        options = (f":{name}={str(value).lower()}" for name, value in self.workload.options.items())
+        request = self.workload.metric + "".join(options)
+        inputs = [f"{name}={path}" for name, path in files.items()]
+        native = float(output_of(self.programs / "benchmark_streaming", request, *inputs))
+        arguments = ["eval", "--metric", request, *(f"--{one}" for one in inputs)]
+        command = least_seconds(partial(output_of, self.programs / "metrikos", *arguments))
+        return [Race(native, peer), Race(python, peer), Race(command, python_start() + reading + peer)]
+
+    def in_batches(self, samples: int, own: Any) -> Race:
+        batches = batches_of(self.batches["usual"], samples)
+        peers = [peer for peer in self.workload.peers if peer.stream] or self.workload.peers
+        peer = fastest_of(peer_epoch(peer, batches) for peer in peers)
+        return Race(least_seconds(partial(epoch, own, batches)), peer)
+
+    def columns(self) -> Iterator[list[Race]]:
+        tiny, usual = self.batches.values()
+        yield self.by_interface(tiny, self.peer_time(tiny, self.workload.peers))
+        yield self.by_interface(usual, min(self.usual_times))
+        large = self.workload.make(SIZES["ten times"])
+        self.large_bytes = sum(array.nbytes for array in large.values())
+        yield self.by_interface(large, self.peer_time(large, self.contenders))
+        del large
+        for batch in (
+            {name: strided(array) for name, array in usual.items()},
+            with_floats(usual, torch.Tensor.half),
+            usual | {"preds": torch.full_like(usual["preds"], usual["preds"].flatten()[0])},
+        ):
+            yield [Race(self.own_time([batch]), self.peer_time(batch, self.contenders))]
+        yield [self.in_batches(1, self.metric)]
+        own = drop_in(self.workload.peers[0])
+        yield [self.in_batches(len(tiny["preds"]), own)] if own else []
+
+
+def ratio(race: Race) -> str:
+    times = race.peer / race.own
+    text = "none" if math.isinf(times) else f"{times:.1f}" if times < 9.95 else f"{times:.0f}"
+    return f"**{text}**" if times < 1.95 else text
+
+
+def both_times(race: Race) -> str:
+    return f"{race.own * 1e3:.3g}:{race.peer * 1e3:.3g}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("programs", type=Path)
+    parser.add_argument("--only", default="", help="a pattern for the first column")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--times", action="store_true", help="own and peer's ms, for ratios")
+    arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    _, plain, threads = own_time(program, "plain_sum_of_doubles")
-    torch.set_num_threads(threads)
-    print(f"{threads} threads; a plain Kokkos sum of doubles reads {plain / 1e9:.1f} GB/s")
-    for name, (make, peers) in (LARGE | small()).items():
-        if not re.search(pattern, name):
+    logging.disable()
+    torch.set_num_threads(metrikos.threads())
+    if missing := {row.name for row in metrikos.metric_table()} - {w.metric for w in workloads()}:
+        sys.exit(f"no workload for {missing}")
+
+    plain = float(output_of(arguments.programs / "benchmark_streaming"))
+    print(f"{metrikos.threads()} threads; a plain sum of integers reads {plain / 1e9:.1f} GB/s\n")
+    variants = ["strided", "half", "equal", "ones", "drop-in"]
+    titles = ["metric", "fastest peer", *SIZES, *variants, "ms", "bandwidth"]
+    print("|", " | ".join(titles), "|\n|---|---|" + "--:|" * (len(titles) - 2))
+    for workload in workloads():
+        name = f"`{workload.metric}`" + (workload.remark and f", {workload.remark}")
+        if not re.search(arguments.only, name.replace("`", "")):
             continue
-        seconds, bandwidth, _ = own_time(program, name)
-        calls, unit, scale = (1, "ms", 1e3) if name in LARGE else (200, "µs", 1e6)
-        batch = make()
-        fastest, peer = min((best_time(call, batch, calls), peer) for peer, call in peers.items())
-        print(
-            f"{name:20} {seconds * scale:7.1f} {unit} {bandwidth / plain:5.0%} of plain"
-            f" | {peer:13} {fastest * scale:8.1f} {unit} | {fastest / seconds:5.1f}x",
-            flush=True,
-        )
+        torch.manual_seed(arguments.seed)
+        with tempfile.TemporaryDirectory() as folder:
+            contest = Contest(workload, arguments.programs, Path(folder))
+            columns = list(contest.columns())
+        cells = [" / ".join(map(both_times if arguments.times else ratio, c)) for c in columns]
+        seconds = columns[2][0].own
+        cells += [f"{seconds * 1e3:.1f}", f"{contest.large_bytes / seconds / plain:.0%}"]
+        print("|", " | ".join([name, contest.fastest.library, *cells]), "|", flush=True)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
