@@ -115,7 +115,10 @@ class Contest:
     def __init__(self, workload: Workload, programs: Path, folder: Path) -> None:
         self.workload, self.programs, self.folder = workload, programs, folder
         self.metric = metrikos.Collection(workload.metric, **workload.options)
-        self.batches = {"tiny": workload.make(SIZES["tiny"]), "usual": workload.make(SIZES["usual"])}
+        self.batches = {
+            "tiny": workload.make(SIZES["tiny"]),
+            "usual": workload.make(SIZES["usual"]),
+        }
         self.usual_times = [self.checked_time(peer) for peer in workload.peers]
         self.fastest = workload.peers[np.argmin(self.usual_times)]
         # A peer that is far behind at the usual size is spared the other large inputs.
@@ -152,7 +155,11 @@ class Contest:
         native = float(output_of(self.programs / "benchmark_streaming", request, *inputs))
         arguments = ["eval", "--metric", request, *(f"--{one}" for one in inputs)]
         command = least_seconds(partial(output_of, self.programs / "metrikos", *arguments))
-        return [Race(native, peer), Race(python, peer), Race(command, python_start() + reading + peer)]
+        return [
+            Race(native, peer),
+            Race(python, peer),
+            Race(command, python_start() + reading + peer),
+        ]
 
     def in_batches(self, samples: int, own: Any) -> Race:
         batches = batches_of(self.batches["usual"], samples)

@@ -296,7 +296,9 @@ def classification() -> list[Workload]:
         row("jaccard", macro("JaccardIndex", "jaccard_index")),
         row("mcc", of_task("MatthewsCorrCoef", "matthews_corrcoef", 10)),
         row("kappa", of_task("CohenKappa", "cohen_kappa", 10)),
-        row("kappa", of_task("CohenKappa", "cohen_kappa", 1000, weights="quadratic"), 1000)._replace(
+        row(
+            "kappa", of_task("CohenKappa", "cohen_kappa", 1000, weights="quadratic"), 1000
+        )._replace(
             options={"classes": 1000, "weighting": "quadratic"}, remark="1,000 classes, quadratic"
         ),
         *(

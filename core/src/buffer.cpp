@@ -45,7 +45,11 @@ std::byte* allocate(Memory memory, std::size_t capacity) {
   }
   if (memory == Memory::host) return on_heap(nullptr, capacity);
 #ifdef METRIKOS_BACKEND_CUDA
-  return static_cast<std::byte*>(Kokkos::CudaSpace().allocate("metrikos::buffer", capacity));
+  try {
+    return static_cast<std::byte*>(Kokkos::CudaSpace().allocate("metrikos::buffer", capacity));
+  } catch (std::runtime_error const&) {
+    throw std::bad_alloc();
+  }
 #else
   throw InputError("device memory needs a build with -DMETRIKOS_BACKEND=CUDA");
 #endif
@@ -65,7 +69,7 @@ Buffer::~Buffer() {
     std::free(data_);
   } else {
 #ifdef METRIKOS_BACKEND_CUDA
-    if (data_ != nullptr && Kokkos::is_initialized()) {
+    if (data_ != nullptr && can_use_device()) {
       Kokkos::CudaSpace().deallocate("metrikos::buffer", data_, capacity_);
     }
 #endif

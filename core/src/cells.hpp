@@ -2,49 +2,10 @@
 
 #include "core/src/kernel.hpp"
 #include "core/src/lanes.hpp"
+#include "core/src/leading.hpp"
 #include "core/src/totals.hpp"
 
 namespace metrikos {
-
-/// The biased exponent of the largest magnitude.
-METRIKOS_VECTORISED int top_exponent(double const* terms, int count) {
-  std::int32_t top = 0;
-  for (int i = 0; i < count; ++i) {
-    top = greater(top, std::int32_t(bits_as<std::uint64_t>(terms[i]) >> 32) & 0x7fffffff);
-  }
-  return top >> 20;
-}
-
-/// The leading 103 bits of a tile's sum, as multiples of two units.
-struct Leading {
-  std::int64_t high;
-  std::int64_t low;
-  bool complete;
-};
-
-/// Adding 1.5 * 2^(52 + unit) rounds a term to a multiple of 2^unit, and leaves that multiple in
-/// the low bits, where integers sum it. What was rounded away is exact too (Rump's extraction).
-METRIKOS_VECTORISED Leading extract(double const* __restrict terms, int count, int high_unit,
-                                    int low_unit, double* __restrict rest) {
-  std::uint64_t const high_bits = std::uint64_t(2 * (high_unit + 1075) + 1) << 51;
-  std::uint64_t const low_bits = std::uint64_t(2 * (low_unit + 1075) + 1) << 51;
-  auto const high_anchor = bits_as<double>(high_bits);
-  auto const low_anchor = bits_as<double>(low_bits);
-  std::uint64_t high_sum = 0;
-  std::uint64_t low_sum = 0;
-  std::uint64_t left = 0;
-  for (int i = 0; i < count; ++i) {
-    double const high = terms[i] + high_anchor;
-    double const below = terms[i] - (high - high_anchor);
-    double const low = below + low_anchor;
-    rest[i] = below - (low - low_anchor);
-    high_sum += bits_as<std::uint64_t>(high);
-    low_sum += bits_as<std::uint64_t>(low);
-    left |= bits_as<std::uint64_t>(rest[i]);
-  }
-  return {std::int64_t(high_sum - count * high_bits), std::int64_t(low_sum - count * low_bits),
-          left << 1 == 0};
-}
 
 /// One task's way into a Store. With a sign of -1 it takes out, exactly, what it once put in.
 class Cells {
@@ -99,27 +60,29 @@ class Cells {
 
   METRIKOS_INLINE void add(Index cell, double term) const { ExactSum::split(term, sum(cell)); }
 
-  /// Adds up to a tile of terms. A `bound` on their magnitudes saves looking for the largest.
-  KOKKOS_FUNCTION void add(Index cell, double const* terms, int size,
-                           double bound = infinity) const {
+  METRIKOS_INLINE void add(Index cell, Leading const& part) const {
+    if (part.high != 0) ExactSum::split(part.high, part.high_unit(), sum(cell));
+    if (part.low != 0) ExactSum::split(part.low, part.low_unit(), sum(cell));
+  }
+
+  /// Adds up to a tile of terms, and tells whether all were finite.
+  KOKKOS_FUNCTION bool add(Index cell, double const* terms, int size) const {
     constexpr int worth_extracting = 6;
-    constexpr int highest_with_anchor = 2043;
-    constexpr int smallest_unit = -1074;
     Tile<double> rests[2];
     for (int round = 0; size >= worth_extracting; ++round) {
-      int const top = round == 0 && bound < infinity
-                          ? int(bits_as<std::uint64_t>(bound) >> 52 & 0x7ff)
-                          : top_exponent(terms, size);
-      if (top > highest_with_anchor) break;
-      int const high_unit = top - 1073;
-      int const low_unit = greater(high_unit - 52, smallest_unit);
-      Leading const leading = extract(terms, size, high_unit, low_unit, rests[round & 1]);
-      if (leading.high != 0) ExactSum::split(leading.high, high_unit, sum(cell));
-      if (leading.low != 0) ExactSum::split(leading.low, low_unit, sum(cell));
-      if (leading.complete) return;
+      int const top = top_exponent(terms, size);
+      if (top > Leading::highest_top) break;
+      Leading const part = extract(terms, size, top, rests[round & 1]);
+      add(cell, part);
+      if (part.complete) return true;
       terms = rests[round & 1];
     }
-    for (int i = 0; i < size; ++i) add(cell, terms[i]);
+    bool finite = true;
+    for (int i = 0; i < size; ++i) {
+      add(cell, terms[i]);
+      finite &= is_finite(terms[i]);
+    }
+    return finite;
   }
 
  private:

@@ -1,6 +1,10 @@
 #pragma once
 
+#include <mutex>
+
 #include <Kokkos_Core.hpp>
+
+#include <metrikos/error.hpp>
 
 #include "core/src/runtime.hpp"
 
@@ -17,6 +21,13 @@ inline Kokkos::Cuda device_space(Executor executor) {
   auto const* instance = static_cast<Kokkos::Cuda const*>(executor.instance());
   return instance != nullptr ? *instance : Kokkos::Cuda();
 }
+
+inline void check_cuda(cudaError_t status) {
+  if (status != cudaSuccess) throw Error(cudaGetErrorString(status));
+}
+
+/// Kokkos fills an unguarded cache on a kernel's first launch.
+inline std::mutex launch_mutex;
 #endif
 
 /// Enqueues `kernel(0)` to `kernel(count - 1)`. Host threads take `chunk` indices at a time.
@@ -32,9 +43,12 @@ void launch(char const* label, [[maybe_unused]] Executor executor, Index count,
     // Without the hint, a kernel above 512 bytes goes through constant memory, and its launch waits
     // for the last one that did.
     using Kokkos::Experimental::WorkItemProperty;
+    std::scoped_lock const lock(launch_mutex);
+    cudaGetLastError();  // an earlier call's
     Kokkos::parallel_for(
         label, Kokkos::Experimental::require(range, WorkItemProperty::HintLightWeight), kernel);
-    return;
+    // Only a debug build of Kokkos asks whether the kernel was launched.
+    return check_cuda(cudaGetLastError());
   }
 #endif
   Kokkos::RangePolicy<HostSpace, Indices, Kokkos::Schedule<Kokkos::Dynamic>> range(0, count);

@@ -60,11 +60,6 @@ struct Prefetch {
 struct Extremes {
   double least = not_a_number;
   double greatest = not_a_number;
-
-  METRIKOS_INLINE bool known() const { return least <= greatest; }
-  METRIKOS_INLINE double magnitude() const {
-    return known() ? greater(-least, greatest) : infinity;
-  }
 };
 
 /// Compilers vectorise the minimum of integers but not of floats, so this compares their bits.
@@ -141,12 +136,23 @@ struct LoadStrip {
 
   template <class From>
   METRIKOS_INLINE Extremes operator()(From const* data) const {
+    if (strip.step == 0 && count > 0) {
+      Extremes const range = LoadStrip{strip, 1, out}.copy(data + strip.first, 0);
+      To const value = out[0];
+      for (int i = 1; i < count; ++i) out[i] = value;
+      return range;
+    }
     return strip.step == 1 ? copy(data + strip.first, 1) : copy(data + strip.first, strip.step);
   }
 };
 
 METRIKOS_VECTORISED Extremes load(Strip const& strip, int count, double* __restrict out) {
   return with_elements(strip.type, strip.data, LoadStrip<double>{strip, count, out});
+}
+
+/// For the types that a float holds exactly.
+METRIKOS_VECTORISED Extremes load(Strip const& strip, int count, float* __restrict out) {
+  return with_elements(strip.type, strip.data, LoadStrip<float>{strip, count, out});
 }
 
 METRIKOS_VECTORISED Extremes load(Strip const& strip, int count, std::int32_t* __restrict out) {

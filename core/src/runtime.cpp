@@ -158,15 +158,15 @@ void require_kokkos() {
   if (!Kokkos::is_initialized()) start_kokkos(placement_from_environment());
 }
 
+bool can_use_device() { return Kokkos::is_initialized() && !forked_after_start; }
+
 void copy_bytes([[maybe_unused]] Executor executor, void* to, [[maybe_unused]] Memory to_memory,
                 void const* from, [[maybe_unused]] Memory from_memory, std::size_t size) {
   if (size == 0) return;
 #ifdef METRIKOS_BACKEND_CUDA
   if (to_memory == Memory::device || from_memory == Memory::device) {
     Kokkos::Cuda const space = device_space(executor);
-    cudaError_t const status =
-        cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, space.cuda_stream());
-    if (status != cudaSuccess) throw Error(cudaGetErrorString(status));
+    check_cuda(cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, space.cuda_stream()));
     if (to_memory == Memory::host) space.fence("metrikos::copy_to_host");
     return;
   }

@@ -37,6 +37,8 @@ void copy_bytes(Executor executor, void* to, Memory to_memory, void const* from,
 void zero_bytes(Executor executor, void* data, std::size_t size);
 /// Waits for the work of every stream.
 void wait_for_device();
+/// Not once Kokkos has ended, nor in a child that was forked after it started.
+bool can_use_device();
 
 /// How many independent tasks keep `executor` busy when their costs are uneven.
 Index task_count(Executor executor);

@@ -11,8 +11,6 @@
 
 #ifdef METRIKOS_BACKEND_CUDA
 #include <cub/device/device_merge_sort.cuh>
-
-#include <metrikos/error.hpp>
 #endif
 
 namespace metrikos {
@@ -207,10 +205,9 @@ Vector<Item> sorted([[maybe_unused]] Executor executor, Index count, Source cons
     Vector<Item> items = bucketed<Item>(executor, count, source, 1, OneBucket{}).items;
     std::size_t size = 0;
     auto const sort_with = [&](void* scratch) {
-      cudaError_t const status =
-          cub::DeviceMergeSort::SortKeys(scratch, size, items.data(), items.size(),
-                                         KeyOrder<Item>{}, device_space(executor).cuda_stream());
-      if (status != cudaSuccess) throw Error(cudaGetErrorString(status));
+      check_cuda(cub::DeviceMergeSort::SortKeys(scratch, size, items.data(), items.size(),
+                                                KeyOrder<Item>{},
+                                                device_space(executor).cuda_stream()));
     };
     sort_with(nullptr);
     sort_with(Buffer(Memory::device, size).data());

@@ -34,14 +34,34 @@ Array Staging::reachable(Array const& array) {
   }
   Index lowest = 0;
   Index highest = 0;
+  int slowest = -1;
   for (int axis = 0; axis < array.rank(); ++axis) {
     (array.stride(axis) < 0 ? lowest : highest) += (array.extent(axis) - 1) * array.stride(axis);
+    if (array.extent(axis) > 1 && array.stride(axis) > (slowest < 0 ? 0 : array.stride(slowest)))
+      slowest = axis;
   }
+  // A few rows of a large column-major array go column by column, without what lies between.
+  constexpr Index wide_gap = Index{1} << 14;
+  Index const step = slowest < 0 ? 0 : array.stride(slowest);
+  Index pieces = slowest < 0 ? 1 : array.extent(slowest);
+  if (step - (highest - lowest + 1 - (pieces - 1) * step) < wide_gap) pieces = 1;
+  Index const length = highest - lowest + 1 - (pieces - 1) * step;
+
   auto const width = Index(size_of(array.type()));
-  std::size_t const size = (highest - lowest + 1) * width;
-  std::byte* copy = next(size);
-  bring(copy, static_cast<std::byte const*>(array.data()) + lowest * width, array.memory(), size);
-  return array.moved_to(copy - lowest * width, executor_.memory());
+  std::byte* const copy = next(pieces * length * width);
+  for (Index piece = 0; piece < pieces; ++piece) {
+    bring(copy + piece * length * width,
+          static_cast<std::byte const*>(array.data()) + (lowest + piece * step) * width,
+          array.memory(), length * width);
+  }
+  if (pieces == 1) return array.moved_to(copy - lowest * width, executor_.memory());
+  Array::Extents shape;
+  Array::Extents strides;
+  for (int axis = 0; axis < array.rank(); ++axis) {
+    shape.push_back(array.extent(axis));
+    strides.push_back(axis == slowest ? length : array.stride(axis));
+  }
+  return {copy - lowest * width, array.type(), shape, executor_.memory(), strides};
 }
 
 }  // namespace metrikos

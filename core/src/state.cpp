@@ -120,20 +120,28 @@ State::State(Layout layout, Memory memory) : layout_(std::move(layout)), memory_
   add_tables(layout_.keyed_rows, "key");
   add_tables(layout_.rows, "series");
   for (Total const& total : layout_.totals) stores_.emplace_back(total, memory);
-  verdicts_ = Vector<std::uint64_t>::zeros(Executor(memory), verdict_count);
+  verdicts_ = Vector<std::uint64_t>(Executor(memory), verdict_count);
+  clear_verdicts();
 }
 
 State::State(State const& other, Memory memory) : State(other.layout_, memory) { merge(other); }
 
 Executor State::settled() const {
   require_kokkos();
-  wait_for_device();
+  if (memory_ == Memory::device) wait_for_device();
   return Executor(memory_);
+}
+
+void State::clear_verdicts() {
+  zero_bytes(Executor(memory_), verdicts_.data(), verdict_count * sizeof(std::uint64_t));
+  settled();
+  stream_.reset();
 }
 
 std::vector<Total> State::totals() const {
   Executor const executor = settled();
   std::vector<Total> totals;
+  totals.reserve(stores_.size());
   for (Store const& store : stores_) totals.push_back(store.read(executor));
   return totals;
 }
@@ -141,9 +149,8 @@ std::vector<Total> State::totals() const {
 void State::reset() {
   Executor const executor = settled();
   for (Table& table : tables_) table.resize(executor, 0);
-  for (Store& store : stores_) store.clear(executor);
-  zero_bytes(executor, verdicts_.data(), verdict_count * sizeof(std::uint64_t));
-  stream_.reset();
+  for (Store& store : stores_) store.clear();
+  clear_verdicts();
   batches_ = 0;
   rejection_.reset();
 }
@@ -184,9 +191,9 @@ Index State::Batch::extend(std::size_t table, Index count) {
   return first;
 }
 
-Copies State::Batch::total(std::size_t index) {
+Copies State::Batch::total(std::size_t index, Index tasks) {
   Store& store = state_.stores_[index];
-  Copies const copies = store.open(executor_);
+  Copies const copies = store.open(executor_, tasks);
   Index const size = copies.count * copies.stride;
   if (store.law() != Law::greatest || size == 0) return copies;
   // A maximum cannot be run backward.
@@ -200,15 +207,17 @@ Copies State::Batch::total(std::size_t index) {
 }
 
 void State::Batch::fold(std::function<void(Direction)> kernels) {
+  // What could not be launched must not be undone, and what was must find room in the list.
+  state_.undo_steps_.reserve(state_.undo_steps_.size() + 1);
+  kernels({});
   state_.undo_steps_.push_back(std::move(kernels));
-  state_.undo_steps_.back()({});
 }
 
 void State::Batch::add(std::vector<Total> const& totals) {
   std::vector<Total> merged = state_.totals();
   for (std::size_t i = 0; i < totals.size(); ++i) {
     merged[i].merge(totals[i].words);
-    if (!merged[i].words.empty()) state_.stores_[i].open(executor_);
+    if (!merged[i].words.empty()) state_.stores_[i].open(executor_, 1);
   }
   for (std::size_t i = 0; i < totals.size(); ++i) state_.stores_[i].assign(executor_, merged[i]);
 }
@@ -221,7 +230,7 @@ std::optional<Fault> State::Batch::fault() const {
 void State::update(Executor source, std::function<void(Batch&)> const& fold) {
   require_kokkos();
   Executor const executor = source.memory() == memory_ ? source : Executor(memory_);
-  if (stream_ != executor.stream()) wait_for_device();
+  if (stream_ && stream_ != executor.stream()) wait_for_device();
   stream_ = executor.stream();
   staging_.restart(executor, source);
 
@@ -274,8 +283,7 @@ std::optional<std::string> State::rejection_on_device() const {
 
 std::optional<std::string> State::take_rejection(bool other_ranks_listen) {
   if (auto found = rejection_on_device()) {
-    zero_bytes(settled(), verdicts_.data(), verdict_count * sizeof(std::uint64_t));
-    stream_.reset();
+    clear_verdicts();
     rejection_ = std::move(found);
     rejection_thrown_ = false;
   }

@@ -153,8 +153,8 @@ class State {
     /// The same for any of `tables()`.
     Index extend(std::size_t table, Index count);
 
-    /// Kernels may write there only through `fold`.
-    Copies total(std::size_t index);
+    /// For so many tasks. Kernels may write there only through `fold`.
+    Copies total(std::size_t index, Index tasks);
     /// Runs `kernels` forward now, and backward if the batch is rejected. Integers make that exact,
     /// so a good batch needs neither a pass of checks nor a second set of totals.
     void fold(std::function<void(Direction)> kernels);
@@ -176,6 +176,7 @@ class State {
 
  private:
   std::size_t first_plain_table() const { return 1 + layout_.keyed_rows.size(); }
+  void clear_verdicts();
   void commit(Batch const& batch);
   void undo(Direction direction);
   std::optional<std::string> rejection_on_device() const;
@@ -188,7 +189,7 @@ class State {
   Staging staging_;
   std::vector<Index> sizes_before_;
   std::vector<std::function<void(Direction)>> undo_steps_;
-  std::optional<void const*> stream_;  // of the latest update
+  std::optional<void const*> stream_;  // of the latest update, unless all work has ended
   Vector<std::uint64_t> verdicts_;     // the current batch's fault, the first fault, and its batch
   Index batches_ = 0;
   std::optional<std::string> rejection_;

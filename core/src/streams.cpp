@@ -13,29 +13,22 @@
 #include "core/src/kernel.hpp"
 
 namespace metrikos {
-namespace {
-
-void check(cudaError_t status) {
-  if (status != cudaSuccess) throw Error(cudaGetErrorString(status));
-}
-
-}  // namespace
 
 std::optional<int> gpu_in_use() {
   require_kokkos();
   return Kokkos::Cuda().cuda_device();
 }
 
-// An instance allocates, so each stream keeps its own until Kokkos ends.
+// An instance allocates, so each stream keeps its own. None is destroyed, since that would wait for
+// a stream which may be gone.
 Executor executor_on(void* stream) {
   static std::mutex mutex;
   static auto& instances = *new std::map<void*, Kokkos::Cuda>;
   int const gpu = gpu_in_use().value();
   std::scoped_lock const lock(mutex);
   if (auto const found = instances.find(stream); found != instances.end()) return found->second;
-  if (instances.empty()) Kokkos::push_finalize_hook([] { instances.clear(); });
   CurrentGpuKeeper const keeper;
-  check(cudaSetDevice(gpu));  // the default stream belongs to whichever GPU is current
+  check_cuda(cudaSetDevice(gpu));  // the default stream belongs to whichever GPU is current
   return instances.emplace(stream, Kokkos::Cuda(static_cast<cudaStream_t>(stream))).first->second;
 }
 
@@ -43,11 +36,11 @@ Milestone::Milestone(Executor executor) {
   if (executor.on_host()) return;
   Kokkos::Cuda const space = device_space(executor);
   CurrentGpuKeeper const keeper;
-  check(cudaSetDevice(space.cuda_device()));
+  check_cuda(cudaSetDevice(space.cuda_device()));
   cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
+  check_cuda(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
   event_.reset(event, cudaEventDestroy);
-  check(cudaEventRecord(event, space.cuda_stream()));
+  check_cuda(cudaEventRecord(event, space.cuda_stream()));
 }
 
 bool Milestone::reached() const {
@@ -65,7 +58,7 @@ void Uploader::copy(Executor executor, void* to, void const* from, std::size_t s
     for (Half& half : halves_) {
       if (half.pinned) continue;
       void* memory = nullptr;
-      check(cudaMallocHost(&memory, largest_pinned));
+      check_cuda(cudaMallocHost(&memory, largest_pinned));
       half.pinned.reset(memory, cudaFreeHost);
     }
     from = std::memcpy(static_cast<char*>(halves_[0].pinned.get()) + used_, from, size);

@@ -24,6 +24,7 @@ void Total::merge_word(Index word, std::int64_t value) {
 }
 
 void Total::merge(std::span<std::int64_t const> other) {
+  if (words.empty()) return words.assign(other.begin(), other.end());
   for (Index word = 0; word < std::ssize(other); ++word) merge_word(word, other[word]);
 }
 
@@ -35,13 +36,10 @@ void Total::normalise() {
   if (std::ranges::all_of(words, [](std::int64_t word) { return word == 0; })) words.clear();
 }
 
-Exact Total::operator[](Index cell) const {
-  if (law == Law::greatest) {
-    bool const none = words.empty() || words[cell] == 0;
-    return none ? std::numeric_limits<double>::quiet_NaN() : from_ordered(words[cell]);
-  }
-  if (words.empty()) return {};
-  return law == Law::count ? words[cell] : ExactSum::value_of(&words[cell * ExactSum::word_count]);
+Exact Total::sum_or_greatest(Index cell) const {
+  if (law == Law::sum) return ExactSum::value_of(&words[cell * ExactSum::word_count]);
+  bool const none = words.empty() || words[cell] == 0;
+  return none ? std::numeric_limits<double>::quiet_NaN() : from_ordered(words[cell]);
 }
 
 std::vector<TotalWord> take_words(std::vector<Total>& totals) {
@@ -75,44 +73,44 @@ Index worker_count(Executor executor) {
   return executor.on_host() ? host_threads() : task_count(executor);
 }
 
-Store::Store(Total shape, Memory memory) : shape_(std::move(shape)), words_(Executor(memory), 0) {}
+// The gap keeps copies out of each other's cache lines.
+Store::Store(Total shape, Memory memory)
+    : shape_(std::move(shape)), words_(Executor(memory), 0), stride_(shape_.word_count() + 16) {}
 
-Copies Store::open(Executor executor) {
-  if (copies_.words != nullptr || shape_.cells == 0) return copies_;
-  check_size(shape_);
-  constexpr Index gap = 16;  // keeps copies out of each other's cache lines
-  constexpr Index most_copies = 256;
-  Index const budget = Index{1} << (executor.on_host() ? 25 : 21);
-  Index const stride = shape_.word_count() + gap;
-  Index const count =
-      std::clamp<Index>(budget / stride, 1, std::min(most_copies, worker_count(executor)));
-  words_.resize(executor, count * stride);
-  copies_ = {words_.data(), count, stride};
-  clear(executor);
-  return copies_;
+Copies Store::open(Executor executor, Index wanted) {
+  if (shape_.cells == 0) return {};
+  if (words_.empty()) {
+    check_size(shape_);
+    constexpr Index most_copies = 256;
+    Index const budget = Index{1} << (executor.on_host() ? 25 : 21);
+    Index const most = std::min(most_copies, worker_count(executor));
+    words_.resize(executor, std::clamp<Index>(budget / stride_, 1, most) * stride_);
+  }
+  Index const count = wanted <= 1 ? 1 : std::min(wanted, words_.size() / stride_);
+  if (count > used_) {
+    zero_bytes(executor, words_.data() + used_ * stride_,
+               (count - used_) * stride_ * sizeof(std::int64_t));
+    used_ = count;
+  }
+  return {words_.data(), count, stride_};
 }
 
 Total Store::read(Executor executor) const {
   Total total = shape_;
-  if (words_.empty()) return total;
   std::vector<std::int64_t> downloaded;
-  if (!executor.on_host()) downloaded = download(executor, words_.data(), words_.size());
+  if (!executor.on_host()) downloaded = download(executor, words_.data(), used_ * stride_);
   std::int64_t const* words = executor.on_host() ? words_.data() : downloaded.data();
-  for (Index copy = 0; copy < copies_.count; ++copy) {
-    total.merge({words + copy * copies_.stride, std::size_t(shape_.word_count())});
+  for (Index copy = 0; copy < used_; ++copy) {
+    total.merge({words + copy * stride_, std::size_t(shape_.word_count())});
   }
   total.normalise();
   return total;
 }
 
 void Store::assign(Executor executor, Total const& total) {
-  clear(executor);
+  used_ = Index(!total.words.empty());
   copy_bytes(executor, words_.data(), words_.memory(), total.words.data(), Memory::host,
              total.words.size() * sizeof(std::int64_t));
-}
-
-void Store::clear(Executor executor) {
-  zero_bytes(executor, words_.data(), words_.size() * sizeof(std::int64_t));
 }
 
 }  // namespace metrikos

@@ -31,7 +31,11 @@ struct Total {
   void normalise();
 
   /// The value of a cell. Of `greatest`, it is NaN if there is none.
-  Exact operator[](Index cell) const;
+  Exact operator[](Index cell) const {
+    if (words.empty() && law != Law::greatest) return {};
+    return law == Law::count ? words[cell] : sum_or_greatest(cell);
+  }
+  Exact sum_or_greatest(Index cell) const;
 };
 
 /// A word of a list of totals that is not zero. It is how totals travel and are saved.
@@ -62,17 +66,18 @@ class Store {
   Store(Total shape, Memory memory);
 
   Law law() const { return shape_.law; }
-  /// Memory is taken by the first call.
-  Copies open(Executor executor);
+  /// At most so many copies. Memory is taken by the first call, and touched as copies are needed.
+  Copies open(Executor executor, Index wanted);
   Total read(Executor executor) const;
   /// It must be open, unless the total is empty.
   void assign(Executor executor, Total const& total);
-  void clear(Executor executor);
+  void clear() { used_ = 0; }
 
  private:
   Total shape_;
   Vector<std::int64_t> words_;
-  Copies copies_;
+  Index stride_;
+  Index used_ = 0;  // the copies that hold values
 };
 
 /// Throws an InputError if the total would take more memory than any may.

@@ -59,7 +59,11 @@ void Metric::reduce(std::optional<Communicator> const& chosen,
                     std::string const& call) const {
   Communicator const comm = choose(chosen);
   Executor const executor = state_->settled();
-  agree(comm, call + " of " + state_->signature(), state_->take_rejection(comm.size() > 1));
+  if (comm.size() == 1) {
+    wait();
+  } else {
+    agree(comm, call + " of " + state_->signature(), state_->take_rejection(true));
+  }
   in_step(comm, [&] { reduction(executor, comm); });
 }
 

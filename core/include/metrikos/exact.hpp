@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -14,7 +15,7 @@ class Exact {
   Exact() = default;
   Exact(double value);
   template <std::integral T>
-  Exact(T value) : Exact(std::vector{std::int64_t(value)}, 0) {}
+  Exact(T value) : whole_(std::int64_t(value)) {}
   /// The sum of `digits[i]` times 2^(32 (lowest + i)).
   Exact(std::vector<std::int64_t> digits, int lowest);
 
@@ -24,27 +25,35 @@ class Exact {
   explicit operator double() const;
 
   Exact& operator+=(Exact const& other) { return *this = *this + other; }
-  friend Exact operator+(Exact const& a, Exact const& b);
-  friend Exact operator-(Exact const& a, Exact const& b);
-  friend Exact operator*(Exact const& a, Exact const& b);
+  friend Exact operator+(Exact const& a, Exact const& b) {
+    std::int64_t sum = 0;
+    bool const whole = both_whole(a, b) && !__builtin_add_overflow(a.whole_, b.whole_, &sum);
+    return whole ? sum : a.plus(b, 1);
+  }
+  friend Exact operator-(Exact const& a, Exact const& b) {
+    std::int64_t rest = 0;
+    bool const whole = both_whole(a, b) && !__builtin_sub_overflow(a.whole_, b.whole_, &rest);
+    return whole ? rest : a.plus(b, -1);
+  }
+  friend Exact operator*(Exact const& a, Exact const& b) {
+    std::int64_t product = 0;
+    bool const whole = both_whole(a, b) && !__builtin_mul_overflow(a.whole_, b.whole_, &product);
+    return whole ? product : a.times(b);
+  }
   /// Rounds to double. Division by zero is undefined, and gives NaN.
   friend double operator/(Exact const& a, Exact const& b);
 
  private:
-  struct Rounded {
-    double mantissa;
-    int exponent;
-  };
+  struct Long;
+  class Digits;
 
+  static bool both_whole(Exact const& a, Exact const& b) { return !a.long_ && !b.long_; }
   Exact plus(Exact const& other, int sign) const;
-  Rounded rounded() const;
-  bool finite() const { return beyond_ == 0; }
-  /// A double that acts as this number does beside an infinity.
-  double stand_in() const { return finite() ? sign() : beyond_; }
+  Exact times(Exact const& other) const;
 
-  std::vector<std::int64_t> digits_;  // balanced, with no zero at either end
-  int lowest_ = 0;
-  double beyond_ = 0;  // an infinity or NaN, which then is the value
+  // Most formulas see only counts, which need no memory of their own.
+  std::int64_t whole_ = 0;
+  std::shared_ptr<Long const> long_;  // if set, it is the value
 };
 
 /// Carries until all digits but the last are in [-2^31, 2^31), which is one form for each value.

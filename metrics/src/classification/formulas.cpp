@@ -25,17 +25,18 @@ std::vector<Outcomes> outcomes_in(Group const& group) {
   using namespace confusion;
   Index const classes = group.statistic.reading.labels;
   all.resize(classes);
-  for (Index actual = 0; actual < classes; ++actual) {
-    if (!has_matrix(group.statistic)) {
-      auto const margin = [&](Margin which) { return group.tally(actual * margin_count + which); };
-      all[actual] = {margin(hit), margin(false_alarm), margin(missed), {}};
-      continue;
-    }
-    for (Index predicted = 0; predicted < classes; ++predicted) {
-      if (group.weight(actual * classes + predicted) == 0) continue;
-      Exact const weight = group.tally(actual * classes + predicted);
+  if (has_matrix(group.statistic)) {
+    for (Index const cell : group.occupied()) {
+      Index const actual = cell / classes;
+      Index const predicted = cell % classes;
+      Exact const weight = group.tally(cell);
       (actual == predicted ? all[actual].tp : all[actual].fn) += weight;
       if (actual != predicted) all[predicted].fp += weight;
+    }
+  } else {
+    for (Index label = 0; label < classes; ++label) {
+      auto const margin = [&](Margin which) { return group.tally(label * margin_count + which); };
+      all[label] = {margin(hit), margin(false_alarm), margin(missed), {}};
     }
   }
   Exact total;
@@ -63,20 +64,23 @@ Formula over_classes(OutcomesFormula formula) {
     };
     if (!options.average && task_of(options) == Task::binary) return one_number(value_of(all[1]));
 
-    std::vector<double> values;
+    Average const average = options.average.value_or(Average::macro);
+    std::vector<double> values(all.size(), undefined);
     std::vector<Exact> supports;
     Outcomes pooled;
     for (Index label = 0; label < std::ssize(all); ++label) {
       Outcomes const& own = all[label];
-      bool const ignored = !labels && options.ignore_index == label;
-      bool const absent = !labels && (own.tp + own.fp + own.fn).sign() == 0;
-      values.push_back(ignored || absent ? undefined : value_of(own));
-      supports.push_back(own.tp + own.fn);
-      if (!ignored && !absent) pooled = combined(pooled, own);
+      if (average == Average::weighted) supports.push_back(own.tp + own.fn);
+      if (!labels && (options.ignore_index == label || (own.tp + own.fp + own.fn).sign() == 0))
+        continue;
+      if (average == Average::micro) {
+        pooled = combined(pooled, own);
+      } else {
+        values[label] = value_of(own);
+      }
     }
-    Average const average = options.average.value_or(Average::macro);
     if (average == Average::micro) return one_number(value_of(pooled));
-    return std::vector{averaged(std::move(values), supports, average)};
+    return one_result(averaged(std::move(values), supports, average));
   };
 }
 
@@ -116,8 +120,8 @@ struct Agreement {
   Exact actual_squares;
   Exact predicted_squares;
 
-  explicit Agreement(Group const& group) {
-    for (Outcomes const& own : exclusive_classes(group)) {
+  explicit Agreement(std::vector<Outcomes> const& classes) {
+    for (Outcomes const& own : classes) {
       Exact const actual = own.tp + own.fn;
       Exact const predicted = own.tp + own.fp;
       total += actual;
@@ -130,35 +134,55 @@ struct Agreement {
 };
 
 std::vector<Values> accuracy(Group const& group, Options const& /*options*/) {
-  Agreement const a(group);
+  Agreement const a(exclusive_classes(group));
   return one_number(a.right / a.total);
 }
 
 std::vector<Values> mcc(Group const& group, Options const& /*options*/) {
-  Agreement const a(group);
+  Agreement const a(exclusive_classes(group));
   Exact const all = a.total * a.total;
   return one_number(
       cosine(a.right * a.total - a.by_chance, all - a.actual_squares, all - a.predicted_squares));
 }
 
+/// Over all pairs of a target and a prediction: the distance between their classes, or its square.
+Exact distances_by_chance(std::vector<Outcomes> const& classes, bool squared) {
+  // The weight of the classes so far, and its first and second moments about the current one.
+  struct Behind {
+    Exact weight;
+    Exact distance;
+    Exact square;
+
+    void pass(Exact const& own) {
+      weight += own;
+      square += 2 * distance + weight;
+      distance += weight;
+    }
+  } targets, predictions;
+  Exact sum;
+  for (Outcomes const& own : classes) {
+    sum += (own.tp + own.fn) * (squared ? predictions.square : predictions.distance) +
+           (own.tp + own.fp) * (squared ? targets.square : targets.distance);
+    targets.pass(own.tp + own.fn);
+    predictions.pass(own.tp + own.fp);
+  }
+  return sum;
+}
+
 std::vector<Values> kappa(Group const& group, Options const& options) {
-  Agreement const a(group);
-  Index const classes = group.statistic.reading.labels;
+  std::vector<Outcomes> const all = exclusive_classes(group);
+  Agreement const a(all);
+  Index const classes = std::ssize(all);
   if (options.weighting == Weighting::none || classes == 2) {
     return one_number((a.right * a.total - a.by_chance) / (a.total * a.total - a.by_chance));
   }
-  std::vector<Outcomes> const all = outcomes_in(group);
+  bool const squared = options.weighting == Weighting::quadratic;
   Exact observed;
-  Exact expected;
-  for (Index actual = 0; actual < classes; ++actual) {
-    for (Index predicted = 0; predicted < classes; ++predicted) {
-      Index const distance = std::abs(actual - predicted);
-      Exact const cost = options.weighting == Weighting::linear ? distance : distance * distance;
-      observed += cost * group.tally(actual * classes + predicted);
-      expected +=
-          cost * (all[actual].tp + all[actual].fn) * (all[predicted].tp + all[predicted].fp);
-    }
+  for (Index const cell : group.occupied()) {
+    Index const distance = std::abs(cell / classes - cell % classes);
+    observed += (squared ? distance * distance : distance) * group.tally(cell);
   }
+  Exact const expected = distances_by_chance(all, squared);
   return one_number((expected - observed * a.total) / expected);
 }
 
@@ -168,7 +192,7 @@ std::vector<Values> matrix(Group const& group, Options const& /*options*/) {
   Values values = group.weights(0, group.lane_count() * reading.labels * reading.labels);
   values.shape = {reading.labels, reading.labels};
   if (reading.lanes > 0) values.shape.insert(values.shape.begin(), reading.lanes);
-  return {values};
+  return one_result(std::move(values));
 }
 
 std::vector<Values> share_in_top(Group const& group, Options const& /*options*/) {

@@ -21,14 +21,15 @@ struct Series {
     return total;
   }
 
-  /// By falling threshold.
-  std::vector<CurvePoint> points() const {
-    if (bins == 1) {
-      auto const own = std::ranges::equal_range(group.reduced.points,
-                                                group.index * group.cells.tallies / 2 + index, {},
-                                                &CurvePoint::series);
-      return {own.begin(), own.end()};
-    }
+  // Points come by falling threshold.
+
+  std::span<CurvePoint const> exact_points() const {
+    return std::ranges::equal_range(group.reduced.points,
+                                    group.index * group.cells.tallies / 2 + index, {},
+                                    &CurvePoint::series);
+  }
+
+  std::vector<CurvePoint> binned_points() const {
     std::vector<CurvePoint> points;
     CurvePoint point{index, 0, 0, 0};
     for (Index bin = bins - 1; bin >= 0; --bin) {
@@ -55,7 +56,7 @@ struct Series {
     ExactSum sum;
     double before = 0;
     Index cell = 2 * (index + 1) * bins;
-    for (CurvePoint const& point : points()) {
+    for (CurvePoint const& point : binned_points()) {
       cell -= 2;
       sum += which == roc_area
                  ? roc_term(group.weight(cell), before, point.positives)
@@ -84,8 +85,8 @@ Recipe area(Sum which) {
     }
     if (task_of(options) == Task::binary || options.average == Average::micro)
       return one_number(values[0]);
-    return std::vector{
-        averaged(std::move(values), supports, options.average.value_or(Average::macro))};
+    return one_result(
+        averaged(std::move(values), supports, options.average.value_or(Average::macro)));
   };
   return {[](Options const& options) { return ranked_scores(options, 0); }, formula};
 }
@@ -104,25 +105,35 @@ double precision(CurvePoint const& point, CurvePoint const& /*last*/) {
   return predicted == 0 ? 1 : point.positives / predicted;
 }
 
-Recipe curve(Coordinate x, Coordinate y) {
-  auto const formula = [x, y](Group const& group, Options const& options) {
-    std::vector<Values> results(4);
-    auto& offsets = results[3].data;
-    offsets.push_back(0);
-    for (Series const& series : series_of(group, options)) {
-      std::vector<CurvePoint> points = series.points();
-      points.insert(points.begin(), {series.index, infinity, 0, 0});
-      for (CurvePoint const& point : points) {
-        results[0].data.push_back(x(point, points.back()));
-        results[1].data.push_back(y(point, points.back()));
-        results[2].data.push_back(point.threshold);
-      }
-      offsets.push_back(double(results[0].data.size()));
-    }
-    for (Values& values : results) values.shape = {std::ssize(values.data)};
-    return results;
-  };
-  return {[](Options const& options) { return ranked_scores(options, needs_points); }, formula};
+template <Coordinate X, Coordinate Y>
+std::vector<Values> curve(Group const& group, Options const& options) {
+  std::vector<Series> const all = series_of(group, options);
+  std::vector<Values> results(4);
+  std::size_t const size =
+      group.reduced.points.size() + all.size() * (options.thresholds.value_or(0) + 1);
+  for (int i = 0; i < 3; ++i) results[i].data.reserve(size);
+  auto& offsets = results[3].data;
+  offsets.push_back(0);
+  for (Series const& series : all) {
+    std::vector<CurvePoint> binned;
+    auto const points = series.bins == 1 ? series.exact_points() : binned = series.binned_points();
+    CurvePoint const start{series.index, infinity, 0, 0};
+    CurvePoint const last = points.empty() ? start : points.back();
+    auto const add = [&](CurvePoint const& point) {
+      results[0].data.push_back(X(point, last));
+      results[1].data.push_back(Y(point, last));
+      results[2].data.push_back(point.threshold);
+    };
+    add(start);
+    std::ranges::for_each(points, add);
+    offsets.push_back(double(results[0].data.size()));
+  }
+  for (Values& values : results) values.shape = {std::ssize(values.data)};
+  return results;
+}
+
+std::unique_ptr<Statistic> with_points(Options const& options) {
+  return ranked_scores(options, needs_points);
 }
 
 }  // namespace
@@ -130,16 +141,17 @@ Recipe curve(Coordinate x, Coordinate y) {
 void add_curve_metrics(std::vector<MetricInfo>& table) {
   Family const family{"curves", usual_inputs(), task_options() + Parameters{{"thresholds"}}};
   Parameters const of_areas = keep_options() + Parameters{{"average"}};
-  table.insert(table.end(),
-               {
-                   family.row("auroc", "Area under the ROC curve", area(roc_area), of_areas),
-                   family.row("average_precision", "Precision, averaged over the steps of recall",
-                              area(precision_area), of_areas),
-                   family.row("roc", "ROC curve", curve(false_positive_rate, recall), {},
-                              {"fpr", "tpr", "thresholds", "offsets"}),
-                   family.row("pr_curve", "Precision-recall curve", curve(precision, recall), {},
-                              {"precision", "recall", "thresholds", "offsets"}),
-               });
+  table.insert(
+      table.end(),
+      {
+          family.row("auroc", "Area under the ROC curve", area(roc_area), of_areas),
+          family.row("average_precision", "Precision, averaged over the steps of recall",
+                     area(precision_area), of_areas),
+          family.row("roc", "ROC curve", {with_points, curve<false_positive_rate, recall>}, {},
+                     {"fpr", "tpr", "thresholds", "offsets"}),
+          family.row("pr_curve", "Precision-recall curve", {with_points, curve<precision, recall>},
+                     {}, {"precision", "recall", "thresholds", "offsets"}),
+      });
 }
 
 }  // namespace metrikos::streaming

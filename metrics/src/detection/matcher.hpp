@@ -64,7 +64,8 @@ class ImageMatcher {
 
   /// LVIS drops objects without area, on both sides.
   METRIKOS_INLINE bool is_scored(Index truth) const {
-    return in_.scored_classes.contains(work_.truth_labels[truth]) &&
+    std::int64_t const label = work_.truth_labels[truth];
+    return is_label(label) && in_.scored_classes.contains(label) &&
            (!in_.federated || area_of(in_.truths, work_.truth_areas[truth], truth_box(truth)) > 0);
   }
 

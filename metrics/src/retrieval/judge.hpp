@@ -44,6 +44,31 @@ METRIKOS_VECTORISED Index count_relevant(double const* relevance, Index count) {
   return found;
 }
 
+METRIKOS_VECTORISED Index count_irrelevant_from(double least, double const* scores,
+                                                double const* relevance, Index count) {
+  Index found = 0;
+  for (Index i = 0; i < count; ++i) found += ((scores[i] >= least) & (relevance[i] <= 0)) ? 1 : 0;
+  return found;
+}
+
+/// Copies the relevant documents that reach a score, and returns their number.
+METRIKOS_VECTORISED Index collect_relevant_from(double least, double const* scores,
+                                                double const* relevance, Index count,
+                                                Document* __restrict out) {
+  Index found = 0;
+  for (Index first = 0; first < count; first += 64) {
+    std::uint64_t chosen = 0;
+    for (Index i = 0, end = lesser<Index>(64, count - first); i < end; ++i) {
+      chosen |= std::uint64_t((scores[first + i] >= least) & (relevance[first + i] > 0)) << i;
+    }
+    for (; chosen != 0; chosen &= chosen - 1) {
+      Index const i = first + lowest_bit(chosen);
+      out[found++] = {scores[i], relevance[i]};
+    }
+  }
+  return found;
+}
+
 /// A score that at least `lanes` documents reach: the least of the maxima of so many lanes.
 METRIKOS_VECTORISED double score_reached_by(double const* scores, Index count, int lanes,
                                             double* __restrict maxima) {
@@ -68,28 +93,16 @@ struct Query {
   METRIKOS_INLINE Query(double* room, Index capacity)
       : scores(room), relevance(room + capacity), scratch(room + 2 * capacity) {}
 
-  /// Copies the relevant documents to the scratch, and returns their number.
-  METRIKOS_INLINE Index collect_relevant(Index count) const {
-    Index found = 0;
-    for (Index i = 0; i < count; ++i) {
-      relevant()[found] = {scores[i], relevance[i]};
-      found += Index(relevance[i] > 0);
-    }
-    return found;
+  /// Copies the relevant documents that reach a score to the scratch, and returns their number.
+  METRIKOS_INLINE Index collect_relevant(Index count, double least = -infinity) const {
+    return collect_relevant_from(least, scores, relevance, count, relevant());
   }
   METRIKOS_INLINE Document* relevant() const { return reinterpret_cast<Document*>(scratch); }
 
-  /// Drops most of the documents that cannot be among the first k, and returns how many are left.
-  METRIKOS_INLINE Index shortlist(Index count, Index k) const {
-    if (k > count / 16 || k > tile_size) return count;
-    double const cutoff = score_reached_by(scores, count, int(divide_up(k, 4) * 4), scratch);
-    Index kept = 0;
-    for (Index i = 0; i < count; ++i) {
-      if (scores[i] < cutoff) continue;
-      scores[kept] = scores[i];
-      relevance[kept++] = relevance[i];
-    }
-    return kept;
+  /// A score that the first k documents reach, and few others.
+  METRIKOS_INLINE double cutoff(Index count, Index k) const {
+    if (k > count / 16 || k > tile_size) return -infinity;
+    return score_reached_by(scores, count, int(divide_up(k, 4) * 4), scratch);
   }
 };
 
@@ -107,36 +120,42 @@ struct Judge {
     sums.add(answerable_queries, 1);
     double const ideal = gains ? ideal_gain(query, count) : 0;
 
-    Index const listed = query.shortlist(count, k);
-    Index const candidates = query.collect_relevant(listed);
+    Index const candidates = query.collect_relevant(count, query.cutoff(count, k));
     if (candidates == 0) return;
     Document* const relevant = query.relevant();
     merge_sort(relevant, relevant + candidates, candidates, RanksHigher{});
     Index const leading = lesser(candidates, k);
-    double* const between = query.scratch + 2 * candidates;
-    count_between(query, listed, leading, between);
+    // A vector pass for each hit beats a search for each document.
+    bool const few = leading <= 16;
+    double* const ahead = query.scratch + 2 * candidates;
+    if (!few) count_ahead(query, count, leading, ahead);
 
-    double rank = 0;
     double precisions = 0;
     double gain = 0;
     Index hits = 0;
-    for (; hits < leading && (rank += between[hits] + 1) <= double(k); ++hits) {
+    for (; hits < leading; ++hits) {
+      if (few) {
+        ahead[hits] = double(
+            count_irrelevant_from(relevant[hits].score, query.scores, query.relevance, count));
+      }
+      double const rank = ahead[hits] + double(hits + 1);
+      if (rank > double(k)) break;
       precisions += double(hits + 1) / rank;
       if (gains) gain += relevant[hits].relevance / logarithm(rank + 1);
     }
     if (hits == 0) return;
     sums.add(precision, double(hits) / double(k == unlimited ? count : k));
     sums.add(recall, double(hits) / double(found));
-    sums.add(reciprocal_rank, 1 / (between[0] + 1));
+    sums.add(reciprocal_rank, 1 / (ahead[0] + 1));
     sums.add(average_precision, precisions / double(hits));
     if (gains) sums.add(ndcg, gain / ideal);
   }
 
-  /// How many irrelevant documents come just before each of the leading relevant ones.
-  KOKKOS_FUNCTION static void count_between(Query const& query, Index count, Index leading,
-                                            double* between) {
+  /// How many irrelevant documents come before each of the leading relevant ones.
+  KOKKOS_FUNCTION static void count_ahead(Query const& query, Index count, Index leading,
+                                          double* ahead) {
     Document const* const relevant = query.relevant();
-    for (Index i = 0; i < leading; ++i) between[i] = 0;
+    for (Index i = 0; i < leading; ++i) ahead[i] = 0;
     for (Index i = 0; i < count; ++i) {
       double const score = query.scores[i];
       if (score < relevant[leading - 1].score || query.relevance[i] > 0) continue;
@@ -145,8 +164,9 @@ struct Judge {
       for (Index length = leading; length > 1; length -= length / 2) {
         above += Index(relevant[above + length / 2 - 1].score > score) * (length / 2);
       }
-      ++between[above];
+      ++ahead[above];
     }
+    for (Index i = 1; i < leading; ++i) ahead[i] += ahead[i - 1];
   }
 
   KOKKOS_FUNCTION double ideal_gain(Query const& query, Index count) const {

@@ -11,6 +11,8 @@
 namespace metrikos::streaming {
 namespace {
 
+constexpr Index long_enough = 32;  // for a loop over a tile
+
 struct Axes {
   Axis items[Array::max_rank + 1];
   int count = 0;
@@ -66,7 +68,6 @@ Axes walking_order(Alignment const& samples, Inputs const& inputs, Feed& feed) {
 
 /// The nearest axis that is long enough to be worth a tile, else the longest. None is a kept one.
 int choose_tile_axis(Axes& axes) {
-  constexpr Index long_enough = 32;
   int best = -1;
   for (int i = 0; i < axes.count && (best < 0 || axes.items[best].extent < long_enough); ++i) {
     if (axes.items[i].stride[group] != 0) continue;
@@ -75,6 +76,24 @@ int choose_tile_axis(Axes& axes) {
   if (best >= 0) return best;
   axes.items[axes.count] = {1, {}};
   return axes.count++;
+}
+
+/// Lets tiles run on through short rows, where only inputs such as broadcast weights do not.
+void join_rows(Axes& axes, int axis, Feed& feed) {
+  if (axis + 1 == axes.count) return;
+  Axis& row = axes.items[axis];
+  Axis const& next = axes.items[axis + 1];
+  auto const jump = [&](int operand) {
+    return next.stride[operand] - row.stride[operand] * row.extent;
+  };
+  if (row.extent < long_enough || row.extent >= host_tile_size || jump(preds) != 0 ||
+      jump(group) != 0 || jump(order) != 0) {
+    return;
+  }
+  for (int input = 0; input < Inputs::count; ++input) feed.row_jump[input] = jump(input);
+  feed.row_length = row.extent;
+  row.extent *= next.extent;
+  std::shift_left(axes.items + axis + 1, axes.items + axes.count--, 1);
 }
 
 std::string_view rule_text(Rule rule) {
@@ -110,6 +129,7 @@ Feed::Feed(Reading const& reading, Alignment const& alignment, Inputs const& inp
     }
   }
   tile_axis = alignment.whole_rows ? 0 : choose_tile_axis(axes);
+  if (!alignment.whole_rows) join_rows(axes, tile_axis, *this);
   along = axes.items[tile_axis];
 
   constexpr Index many_classes = 32;

@@ -89,6 +89,9 @@ struct Feed {
 
   Axis along;
   int tile_length;
+  /// Where `along` runs through several short rows, an input may jump at the end of each.
+  Index row_length = 0;
+  Index row_jump[Inputs::count]{};
   /// The fastest first. One of them counts tiles along `along`.
   Axis outer[Array::max_rank + 1];
   int outer_count;

@@ -63,9 +63,9 @@ struct Sinks {
   }
 
   /// Weighs the terms, in place, and adds them to a sum.
-  METRIKOS_INLINE void add(Index cell, double* terms, double bound = infinity) const {
+  METRIKOS_INLINE void add(Index cell, double* terms) const {
     if (samples.weighted()) weigh(terms, samples.weight, samples.count);
-    sums.add(cell, terms, samples.count, samples.weighted() ? infinity : bound);
+    sums.add(cell, terms, samples.count);
   }
 };
 
@@ -120,8 +120,12 @@ void fold_tiles(char const* label, Pass const& pass, Step const& step, Index scr
 
   FoldTiles<Step> kernel{feed, step, {}, pass.slot.cells, tasks, nullptr, scratch_size, {}};
   Part const unused = feed.data[weights] == nullptr ? weighed : counts;
+  // Where a sample has many scores, additions are rare, and a large total is best shared.
+  bool const shares = feed.classes >= 256 && pass.slot.cells.tallies > 1 << 16;
   for (int part = 0; part < part_count; ++part) {
-    if (part != unused) kernel.parts[part] = pass.batch.total(pass.slot.first_total + part);
+    if (part == unused) continue;
+    kernel.parts[part] =
+        pass.batch.total(pass.slot.first_total + part, shares && part != sample_count ? 1 : tasks);
   }
   // The gap keeps tasks out of each other's cache lines.
   if (scratch_size > 0 && executor.on_host()) kernel.scratch_size += 16;

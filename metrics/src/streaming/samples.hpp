@@ -53,24 +53,29 @@ class Samples {
   /// The values of an input, or of one class of `preds`. `out` has room for the whole span.
   template <class T>
   METRIKOS_INLINE bool read(Operand input, Rule rule, T* out, Index of_class = 0) const {
-    Extremes unused;
-    return read(input, rule, out, unused, of_class);
-  }
-
-  /// Also gives the extremes of the whole span, if they were found on the way.
-  template <class T>
-  METRIKOS_INLINE bool read(Operand input, Rule rule, T* out, Extremes& range,
-                            Index of_class = 0) const {
-    range = read_unchecked(input, out, of_class);
+    Extremes const range = read_unchecked(input, out, of_class);
     return (obeys(rule, range.least) && obeys(rule, range.greatest)) ||
            check(input, rule, out, of_class);
   }
 
+  /// Gives the extremes of the whole span, if they were found on the way.
   template <class T>
   METRIKOS_INLINE Extremes read_unchecked(Operand input, T* out, Index of_class = 0) const {
-    Extremes const range = load(strip(input, of_class), span, out);
+    Extremes const range = load_span(input, out, of_class);
     compact(out);
     return range;
+  }
+
+  /// The unchecked values where they lie, if they are in this form already, and else in `room`.
+  template <class Real>
+  METRIKOS_INLINE Real const* view(Operand input, Real* room) const {
+    constexpr DType type = sizeof(Real) == 4 ? DType::float32 : DType::float64;
+    if (count == span && feed.type[input] == type && feed.along.stride[input] == 1 &&
+        feed.row_jump[input] == 0) {
+      return static_cast<Real const*>(feed.data[input]) + offset[input];
+    }
+    read_unchecked(input, room);
+    return room;
   }
 
   /// A column has a row for each sample of the batch. Those that do not count get `filler`.
@@ -120,9 +125,24 @@ class Samples {
   }
 
  private:
-  METRIKOS_INLINE Strip strip(Operand input, Index of_class = 0) const {
-    return {feed.data[input], feed.type[input], offset[input] + of_class * feed.class_stride,
-            feed.along.stride[input]};
+  template <class T>
+  METRIKOS_INLINE Extremes load_span(Operand input, T* out, Index of_class = 0) const {
+    Strip const strip{feed.data[input], feed.type[input],
+                      offset[input] + of_class * feed.class_stride, feed.along.stride[input]};
+    if (feed.row_jump[input] == 0) return load(strip, span, out);
+    load_rows(strip, feed.row_jump[input], out);
+    return {};
+  }
+
+  template <class T>
+  METRIKOS_OUT_OF_LINE void load_rows(Strip const& strip, Index jump, T* out) const {
+    Index const start = tile_index * feed.tile_length;
+    for (Index row = start / feed.row_length, done = 0; done < span; ++row) {
+      Index const end = lesser<Index>((row + 1) * feed.row_length - start, span);
+      load({strip.data, strip.type, strip.first + done * strip.step + row * jump, strip.step},
+           int(end - done), out + done);
+      done = end;
+    }
   }
 
   template <class T>
@@ -147,15 +167,15 @@ class Samples {
     bool const masked = feed.data[mask] != nullptr;
     Tile<std::int32_t> keep;
     if (masked) {
-      load(strip(mask), span, keep);
+      load_span<std::int32_t>(mask, keep);
       if (count_equal(keep, span, not_a_label) > 0) {
         int bad = 0;
         while (keep[bad] != not_a_label) ++bad;
         return refuse(mask, Rule::whole, bad);
       }
     }
-    if (feed.labels > 0) load(strip(target), span, label);
-    if (weighted()) load(strip(weights), span, weight);
+    if (feed.labels > 0) load_span<std::int32_t>(target, label);
+    if (weighted()) load_span<double>(weights, weight);
     bool const ignores = feed.ignores && count_equal(label, span, feed.ignore_index) > 0;
     bool const odd_weights = weighted() && !all_within(weight, span, DBL_TRUE_MIN, DBL_MAX);
     if (ignores || odd_weights || (masked && count_equal(keep, span, 0) > 0)) {

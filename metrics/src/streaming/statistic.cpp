@@ -6,13 +6,8 @@ namespace metrikos::streaming {
 
 void Finish::add_sums(std::function<void(Copies)> const& kernels) const {
   Store store(state.layout().totals[slot.first_total + sums], executor.memory());
-  kernels(store.open(executor));
+  kernels(store.open(executor, worker_count(executor)));
   reduced.totals[sums].merge(reduce_totals(comm, {store.read(executor)})[0].words);
-}
-
-Exact Group::tally(Index cell) const {
-  Index const place = index * cells.tallies + cell;
-  return reduced.totals[counts][place] + reduced.totals[weighed][place];
 }
 
 double Group::weight(Index cell) const {
@@ -22,9 +17,26 @@ double Group::weight(Index cell) const {
 }
 
 Values Group::weights(Index first, Index count) const {
-  Values values{std::vector<double>(count), {count}};
-  for (Index i = 0; i < count; ++i) values.data[i] = weight(first + i);
+  Values values{{}, {count}};
+  auto const& words = reduced.totals[counts].words;
+  if (reduced.totals[weighed].words.empty() && !words.empty()) {
+    auto const own = words.begin() + index * cells.tallies + first;
+    values.data.assign(own, own + count);
+  } else {
+    for (Index i = 0; i < count; ++i) values.data.push_back(weight(first + i));
+  }
   return values;
+}
+
+std::vector<Index> Group::occupied() const {
+  std::vector<Index> found;
+  auto const& words = reduced.totals[counts].words;
+  bool const only_counts = reduced.totals[weighed].words.empty() && !words.empty();
+  std::int64_t const* const own = only_counts ? words.data() + index * cells.tallies : nullptr;
+  for (Index cell = 0, end = cells.tallies; cell < end; ++cell) {
+    if (only_counts ? own[cell] != 0 : tally(cell).sign() != 0) found.push_back(cell);
+  }
+  return found;
 }
 
 }  // namespace metrikos::streaming

@@ -114,13 +114,18 @@ struct Group {
   Index lane_count() const { return greater<Index>(statistic.reading.lanes, 1); }
   Group lane(Index lane) const { return {statistic, cells, reduced, index + lane}; }
 
-  Exact tally(Index cell) const;
+  Exact tally(Index cell) const {
+    Index const place = index * cells.tallies + cell;
+    return reduced.totals[counts][place] + reduced.totals[weighed][place];
+  }
   /// The same to the nearest double, and much faster.
   double weight(Index cell) const;
   Exact sum(Index cell) const { return reduced.totals[sums][index * cells.sums + cell]; }
   Exact maximum(Index cell) const { return reduced.totals[maxima][index * cells.maxima + cell]; }
   /// The weights of `count` tallies from `first` on.
   Values weights(Index first, Index count) const;
+  /// The tallies that are not zero.
+  std::vector<Index> occupied() const;
 };
 
 }  // namespace metrikos::streaming

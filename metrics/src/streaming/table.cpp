@@ -39,15 +39,20 @@ double cosine(Exact const& ab, Exact const& aa, Exact const& bb) {
 
 double mean_of_defined(std::vector<double> const& values, std::vector<Exact> const& weights) {
   if (values.size() == 1 && weights.empty()) return values[0];
-  Exact sum;
+  ExactSum plain;
+  Exact weighed;
   Exact total;
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (is_nan(values[i])) continue;
-    Exact const weight = weights.empty() ? 1 : weights[i];
-    sum += weight * values[i];
-    total += weight;
+    if (weights.empty()) {
+      plain += values[i];
+      total += 1;
+    } else {
+      weighed += weights[i] * values[i];
+      total += weights[i];
+    }
   }
-  return sum / total;
+  return (plain.exact() + weighed) / total;
 }
 
 }  // namespace metrikos::streaming

@@ -28,7 +28,14 @@ struct Family {
                  std::vector<std::string> results = {}) const;
 };
 
-inline std::vector<Values> one_number(double value) { return {{{value}}}; }
+/// A list in braces would copy it.
+inline std::vector<Values> one_result(Values values) {
+  std::vector<Values> results;
+  results.push_back(std::move(values));
+  return results;
+}
+
+inline std::vector<Values> one_number(double value) { return one_result({{value}}); }
 
 /// ab / sqrt(aa bb), which never leaves [-1, 1].
 double cosine(Exact const& ab, Exact const& aa, Exact const& bb);

@@ -28,51 +28,47 @@ METRIKOS_VECTORISED bool product_errors(double const* a, double const* b, int co
   return any << 1 != 0;
 }
 
-/// A tile, and a bound on its magnitudes if one is known.
-struct Bounded {
-  double const* values;
-  double bound = infinity;
-};
-
 /// Sums of values and of their products with nothing rounded, so that no offset can cancel them.
 struct Moments {
   unsigned needs;
   Cells sums;
   int count;
   double const* weights;  // or null
-  bool short_values;      // so that the product of two is exact as it is
 
-  KOKKOS_FUNCTION void add(Bounded p, Bounded t) const {
-    add_with(p, Term::preds, Term::preds_squared, (needs & bit(Term::product)) != 0 ? &t : nullptr);
-    add_with(t, Term::target, Term::target_squared, nullptr);
+  /// Tells whether all terms were finite.
+  KOKKOS_FUNCTION bool add(double const* p, double const* t) const {
+    bool const finite = add_with(p, Term::preds, Term::preds_squared,
+                                 (needs & bit(Term::product)) != 0 ? t : nullptr);
+    return add_with(t, Term::target, Term::target_squared, nullptr) && finite;
   }
 
  private:
-  KOKKOS_FUNCTION void add_with(Bounded own, Term sum, Term square, Bounded const* other) const {
-    if ((needs & (bit(sum) | bit(square))) == 0 && other == nullptr) return;
+  KOKKOS_FUNCTION bool add_with(double const* own, Term sum, Term square,
+                                double const* other) const {
+    if ((needs & (bit(sum) | bit(square))) == 0 && other == nullptr) return true;
     Tile<double> rounded;
     Tile<double> errors;
-    Bounded parts[]{own, {nullptr}};
+    double const* parts[]{own, nullptr};
     if (weights != nullptr) {
-      multiply(own.values, weights, count, rounded);
-      parts[0] = {rounded};
-      if (product_errors(own.values, weights, count, errors)) parts[1] = {errors};
+      multiply(own, weights, count, rounded);
+      parts[0] = rounded;
+      if (product_errors(own, weights, count, errors)) parts[1] = errors;
     }
-    for (Bounded const& part : parts) {
-      if (part.values == nullptr) break;
-      if ((needs & bit(sum)) != 0) sums.add(cell_of(sum, needs), part.values, count, part.bound);
-      if ((needs & bit(square)) != 0) add_products(square, part, own);
-      if (other != nullptr) add_products(Term::product, part, *other);
+    bool finite = true;
+    for (double const* const part : parts) {
+      if (part == nullptr) break;
+      if ((needs & bit(sum)) != 0) finite &= sums.add(cell_of(sum, needs), part, count);
+      if ((needs & bit(square)) != 0) finite &= add_products(square, part, own);
+      if (other != nullptr) finite &= add_products(Term::product, part, other);
     }
+    return finite;
   }
 
-  KOKKOS_FUNCTION void add_products(Term term, Bounded a, Bounded b) const {
+  KOKKOS_FUNCTION bool add_products(Term term, double const* a, double const* b) const {
     Tile<double> terms;
-    multiply(a.values, b.values, count, terms);
-    sums.add(cell_of(term, needs), terms, count, a.bound * b.bound);
-    if (short_values && weights == nullptr) return;
-    if (product_errors(a.values, b.values, count, terms))
-      sums.add(cell_of(term, needs), terms, count);
+    if (product_errors(a, b, count, terms)) sums.add(cell_of(term, needs), terms, count);
+    multiply(a, b, count, terms);
+    return sums.add(cell_of(term, needs), terms, count);
   }
 };
 

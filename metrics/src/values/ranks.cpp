@@ -64,7 +64,7 @@ struct RankPairs {
     if (++count == tile_size) flush();
   }
   KOKKOS_FUNCTION void flush() {
-    Moments{moment_terms, sums, count, nullptr, false}.add({by_preds}, {by_target});
+    Moments{moment_terms, sums, count, nullptr}.add(by_preds, by_target);
     count = 0;
   }
 };

@@ -2,81 +2,87 @@
 
 #include "metrics/src/streaming/fold.hpp"
 #include "metrics/src/values/moments.hpp"
+#include "metrics/src/values/terms.hpp"
 
 namespace metrikos::streaming {
 namespace {
 
-METRIKOS_VECTORISED void subtract(double* __restrict values, double const* base, int count) {
-  for (int i = 0; i < count; ++i) values[i] -= base[i];
+constexpr unsigned terms_without_preds = bit(Term::target) | bit(Term::target_squared) |
+                                         bit(Term::absolute_target) | bit(Term::squared_target) |
+                                         bit(Term::greatest_target);
+
+/// `out` may be `values`.
+METRIKOS_VECTORISED double const* difference(double const* values, double const* base, int count,
+                                             double* out) {
+  METRIKOS_INDEPENDENT
+  for (int i = 0; i < count; ++i) out[i] = values[i] - base[i];
+  return out;
 }
 
-METRIKOS_VECTORISED void form(Term term, double const* p, double const* t, int count,
-                              double* __restrict out) {
-  if (term == Term::squared_error) {
-    for (int i = 0; i < count; ++i) out[i] = (p[i] - t[i]) * (p[i] - t[i]);
-  } else if (term == Term::squared_target) {
-    for (int i = 0; i < count; ++i) out[i] = t[i] * t[i];
-  } else if (term == Term::relative_error) {
-    for (int i = 0; i < count; ++i) out[i] = p[i] == t[i] ? 0 : fabs((p[i] - t[i]) / t[i]);
-  } else if (term == Term::absolute_error || term == Term::greatest_error) {
-    for (int i = 0; i < count; ++i) out[i] = fabs(p[i] - t[i]);
-  } else {
-    for (int i = 0; i < count; ++i) out[i] = fabs(t[i]);
-  }
-}
-
-METRIKOS_INLINE double bound_of(Term term, double p, double t) {
-  if (term == Term::relative_error) return infinity;
-  double const bound = term == Term::squared_error || term == Term::absolute_error ? p + t : t;
-  return term == Term::squared_error || term == Term::squared_target ? bound * bound : bound;
-}
-
+/// With floats, the moments must have no weights, so that their terms are exact as they are.
+template <class Real>
 struct AddTerms {
   unsigned needs;
-  bool short_values;
 
   KOKKOS_FUNCTION bool operator()(Samples const& samples, Sinks const& out) const {
-    int const count = samples.count;
-    if (count == 0) return true;
-    Tile<double> p;
-    Tile<double> t;
-    Tile<double> terms;
-    Extremes of_p;
-    Extremes of_t;
-    if (!samples.read<double>(preds, Rule::finite, p, of_p)) return false;
-    if (samples.feed.data[target] != nullptr &&
-        !samples.read<double>(target, Rule::finite, t, of_t))
-      return false;
-    if (samples.feed.data[climatology] != nullptr) {
-      if (!samples.read<double>(climatology, Rule::finite, terms)) return false;
-      subtract(p, terms, count);
-      subtract(t, terms, count);
-      of_p = of_t = {};
-    }
-
+    if (samples.count == 0) return true;
     out.tally(0);
-    if ((needs & moment_terms) != 0) {
-      double const* const weight = samples.weighted() ? samples.weight.values : nullptr;
-      Moments{needs, out.sums, count, weight, short_values}.add({p, of_p.magnitude()},
-                                                                {t, of_t.magnitude()});
+    // A bad value shows in the terms, so good ones need no pass of checks.
+    if (add_terms(samples, out) && (needs & ~terms_without_preds) != 0) return true;
+    Tile<double> values;
+    Operand const inputs[]{preds, target, climatology};
+    for (Operand const input : inputs) {
+      if (samples.feed.data[input] != nullptr && !samples.read<double>(input, Rule::finite, values))
+        return false;
     }
-    for (unsigned left = needs & ~moment_terms & ~terms_without_target; left != 0;
-         left &= left - 1) {
-      auto const term = Term(lowest_bit(left));
-      form(term, p, t, count, terms);
-      if (term < Term::least_pred) {
-        out.add(cell_of(term, needs), terms, bound_of(term, of_p.magnitude(), of_t.magnitude()));
-      } else {
-        out.maxima.raise(cell_of(term, needs), extremes(terms, count).greatest);
-      }
-    }
-    if ((needs & extreme_terms & terms_without_target) == 0) return true;
-    Extremes const range = of_p.known() && count == samples.span ? of_p : extremes(p, count);
-    if ((needs & bit(Term::least_pred)) != 0)
-      out.maxima.raise(cell_of(Term::least_pred, needs), -range.least);
-    if ((needs & bit(Term::greatest_pred)) != 0)
-      out.maxima.raise(cell_of(Term::greatest_pred, needs), range.greatest);
     return true;
+  }
+
+  /// Tells whether all were finite.
+  METRIKOS_INLINE bool add_terms(Samples const& samples, Sinks const& out) const {
+    int const count = samples.count;
+    Tile<Real> rooms[3];
+    Real const* p = samples.view<Real>(preds, rooms[0]);
+    Real const* t = samples.feed.data[target] != nullptr ? samples.view<Real>(target, rooms[1]) : p;
+    double const* const weight = samples.weighted() ? samples.weight.values : nullptr;
+    bool finite = true;
+    unsigned left = needs;
+    if constexpr (std::is_same_v<Real, double>) {
+      if (samples.feed.data[climatology] != nullptr) {
+        double const* const base = samples.view<double>(climatology, rooms[2]);
+        p = difference(p, base, count, rooms[0]);
+        t = difference(t, base, count, rooms[1]);
+      }
+      if ((needs & moment_terms) != 0) finite = Moments{needs, out.sums, count, weight}.add(p, t);
+      left &= ~moment_terms;
+    }
+    Index cell = bit_count(needs & ~left);
+    for (unsigned sums = left & ~extreme_terms; sums != 0; sums &= sums - 1, ++cell) {
+      auto const term = Term(lowest_bit(sums));
+      Leading const sum = weight == nullptr ? sum_at_a_guess(term, p, t, count) : Leading{};
+      if (sum.complete) {
+        out.sums.add(cell, sum);
+        continue;
+      }
+      Tile<double> terms;
+      form(term, p, t, {count, weight, terms});
+      finite &= out.sums.add(cell, terms, count);
+    }
+    Extremes range;
+    if ((needs & extreme_terms & terms_without_target) != 0) {
+      range = extremes(p, count);
+      finite &= is_finite(range.greatest - range.least);
+    }
+    cell = 0;
+    for (unsigned maxima = needs & extreme_terms; maxima != 0; maxima &= maxima - 1, ++cell) {
+      auto const term = Term(lowest_bit(maxima));
+      double const value = term == Term::least_pred      ? -range.least
+                           : term == Term::greatest_pred ? range.greatest
+                                                         : greatest_of(term, p, t, count);
+      out.maxima.raise(cell, value);
+      finite &= is_finite(value);
+    }
+    return finite;
   }
 };
 
@@ -91,9 +97,12 @@ class SumsOfTerms final : public Statistic {
 
   void fold(Pass const& pass) const override {
     auto const is_short = [](DType type) { return size_of(type) <= 2 || type == DType::float32; };
-    bool const short_values = !reading.anomalies && is_short(pass.feed.type[preds]) &&
-                              (!reads_target() || is_short(pass.feed.type[target]));
-    fold_tiles("metrikos::values::sums", pass, AddTerms{needs, short_values});
+    bool const weighs_moments = pass.feed.data[weights] != nullptr && (needs & moment_terms) != 0;
+    if (is_short(pass.feed.type[preds]) && (!reads_target() || is_short(pass.feed.type[target])) &&
+        !reading.anomalies && !weighs_moments) {
+      return fold_tiles("metrikos::values::sums_of_floats", pass, AddTerms<float>{needs});
+    }
+    fold_tiles("metrikos::values::sums", pass, AddTerms<double>{needs});
   }
 };
 
