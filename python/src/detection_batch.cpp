@@ -226,12 +226,13 @@ DetectionBatch::Joined DetectionBatch::join(Executor executor, Staging& staging)
     return column.join(executor, staging, std::int64_t{0});
   };
   auto const reals = [&](Column const& column) { return column.join(executor, staging, 0.0); };
+  constexpr double not_given = std::numeric_limits<double>::quiet_NaN();
   auto const areas = [&](Column const& column) {
-    return column.join(executor, staging, std::numeric_limits<double>::quiet_NaN(),
-                       as_torchmetrics_);
+    return column.join(executor, staging, not_given, as_torchmetrics_);
   };
   auto const& found = detections_.columns;
   auto const& truth = truths_.columns;
+  bool const has_figures = truth[keypoints].has_values;
   return {{.offsets = detections_.offsets_of(labels),
            .boxes = reals(found[boxes]),
            .scores = reals(found[scores]),
@@ -245,7 +246,7 @@ DetectionBatch::Joined DetectionBatch::join(Executor executor, Staging& staging)
            .labels = integers(truth[labels]),
            .areas = areas(truth[area]),
            .crowds = reals(truth[iscrowd]),
-           .ignored = reals(truth[ignore]),
+           .ignored = truth[ignore].join(executor, staging, has_figures ? not_given : 0.0),
            .masks = truths_.dense_masks,
            .encoded_masks = truths_.encoded_masks,
            .keypoints = reals(truth[keypoints]),

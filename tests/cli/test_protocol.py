@@ -2,10 +2,11 @@
 
 import contextlib
 import io
+import random
 
 import numpy as np
 import pytest
-from coco_data import assert_same, make, reference, write_both
+from coco_data import as_text, assert_same, make, outline, reference, write_both
 from programs import RANKS, ROOT, output, refusal, run
 
 
@@ -36,6 +37,30 @@ def test_any_split_of_the_work(long_classes, ranks, threads):
     assert_same(ours, expected)
     plain = output("coco", *files, "--threads", threads, **options)
     assert plain["stats"] == ours["stats"] == output("coco", *files)["stats"]
+
+
+@pytest.mark.parametrize(("iou_type", "seed"), [("bbox", 1), ("bbox", 3), ("segm", 2)])
+def test_crowded_images(tmp_path, iou_type, seed):
+    """Hundreds of objects of one class, which are found by their places."""
+    truth, results = make(seed, images=150, classes=2, truths=30, detections=8)
+    first = truth["images"][0]
+    first |= {"width": 900, "height": 800}
+    for record in truth["annotations"] + results:
+        x, y, width, height = record["bbox"]
+        shift = record["image_id"]
+        record |= {
+            "image_id": first["id"],
+            "bbox": [x + shift % 701, y + shift % 599, width, height],
+        }
+        if iou_type == "segm":
+            polygons = outline(random.Random(seed), record["bbox"])
+            record["segmentation"] = as_text(polygons, 800, 900)
+    assert len(truth["annotations"]) > 1200 and len(results) > 600
+    options = "--iou-type", iou_type, "--max-dets", "1000", "--iou-thresholds", "0.1,0.6"
+    assert_same(
+        output("coco", *write_both(tmp_path, truth, results), "--curves", *options),
+        reference(truth, results, iou_type, maxDets=[1000], iouThrs=np.array([0.1, 0.6])),
+    )
 
 
 THRESHOLDS = [0.9, 0.0, 1.0, 0.5, 0.25, 0.75, *(i / 17 for i in range(1, 17))]

@@ -136,6 +136,22 @@ def test_lvis_counts_a_class_only_where_it_is_known(lists, expected):
     assert metric.compute()["map"] == pytest.approx(expected)
 
 
+def test_a_figure_without_keypoints_is_ignored_whatever_other_images_say():
+    figure = {"keypoints": np.full((1, 17, 3), 2.0)}
+    unlabelled = {"boxes": ELSEWHERE, "labels": [1], "keypoints": np.zeros((1, 17, 3))}
+    nothing = {"scores": [], "labels": [], "keypoints": np.zeros((0, 17, 3))}
+    metric = metrikos.MeanAveragePrecision("keypoints")
+    metric.update([FOUND | figure, nothing], [TRUTH | figure | {"ignore": [0]}, unlabelled])
+    assert metric.compute()["map"] == pytest.approx(1)
+
+
+def test_a_label_that_was_nan_is_refused_before_it_is_explained():
+    metric = metrikos.MeanAveragePrecision(explain=True)
+    with pytest.raises(metrikos.InputError, match="label"):
+        metric.update([NOTHING | {"scores": []}], [{"boxes": BOX * 2, "labels": [-(2**31), 1]}])
+        metric.wait()
+
+
 def test_optional_keys_may_be_in_some_images_only():
     metric = metrikos.MeanAveragePrecision()
     missed = {"boxes": ELSEWHERE, "labels": [1]}

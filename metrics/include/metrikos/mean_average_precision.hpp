@@ -95,7 +95,7 @@ struct Truths {
   Array areas{};
   Array crowds{};  // optional; not 0 for a crowd region
   /// Optional; not 0 for a truth that may be matched once, but never counts. By default these are
-  /// the figures without a labelled keypoint.
+  /// the figures without a labelled keypoint, and for keypoints NaN asks for the default.
   Array ignored{};
   std::vector<Array> masks{};
   std::span<EncodedMask const> encoded_masks{};

@@ -4,6 +4,16 @@ namespace metrikos::detection {
 namespace {
 
 struct BoxSimilarity {
+  METRIKOS_INLINE static Extent extent_of(Comparison const& pairs) {
+    Box const& box = pairs.box;
+    return {box.x, box.y, box.x + box.width, box.y + box.height};
+  }
+  METRIKOS_INLINE static Extent extent_of(Index /*first_truth*/, Index place,
+                                          Workspace const& work) {
+    BoxColumns const& all = work.placed;
+    return {all.left[place], all.top[place], all.right[place], all.bottom[place]};
+  }
+
   METRIKOS_INLINE void operator()(Comparison const& pairs, Workspace const& work) const {
     // Whole vectors, so that the usual group of a few truths takes one step and no remainder.
     for (Index first = pairs.begin; first < pairs.end; first += Workspace::overrun) {

@@ -58,9 +58,9 @@ struct ReadSkeletons {
       top = lesser(top, y[i]);
       bottom = greater(bottom, y[i]);
     }
-    figure.area = area_or(objects.areas, object,
-                          is_truth ? box_of(object).area() : (right - left) * (bottom - top));
-    figure.ignored = ignored.given() ? ignored.at<double>(object) : double(figure.labelled == 0);
+    figure.area = given_or(objects.areas, object,
+                           is_truth ? box_of(object).area() : (right - left) * (bottom - top));
+    figure.ignored = given_or(ignored, object, double(figure.labelled == 0));
     out.figures[object] = figure;
   }
 

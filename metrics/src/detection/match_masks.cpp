@@ -98,7 +98,7 @@ METRIKOS_VECTORISED void prepare_mask(Preparation const& all, Index i) {
     while (shape.begin < shape.end && words[shape.end - 1] == 0) --shape.end;
     shape.pixels = mask::common_bits(words, words, shape.begin, shape.end);
   }
-  shape.area = area_or(all.areas, i, double(shape.pixels));
+  shape.area = given_or(all.areas, i, double(shape.pixels));
   all.shapes[i] = shape;
 }
 
@@ -111,6 +111,16 @@ struct PrepareMasks {
 struct MaskSimilarity {
   Shape const* detections;
   Shape const* truths;
+
+  METRIKOS_INLINE static Extent extent_of(Shape const& shape) {
+    return {double(shape.begin), 0, double(shape.end), 1};
+  }
+  METRIKOS_INLINE Extent extent_of(Comparison const& pairs) const {
+    return extent_of(detections[pairs.detection]);
+  }
+  METRIKOS_INLINE Extent extent_of(Index first_truth, Index place, Workspace const& work) const {
+    return extent_of(truths[first_truth + work.sources[place]]);
+  }
 
   METRIKOS_INLINE void operator()(Comparison const& pairs, Workspace const& work) const {
     Shape const& own = detections[pairs.detection];

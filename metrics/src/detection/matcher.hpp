@@ -8,6 +8,35 @@
 
 namespace metrikos::detection {
 
+// These two are rare. They take copies, so that the matcher's own can stay in registers.
+
+template <class Similarity>
+METRIKOS_OUT_OF_LINE void plant_tree(Similarity const similarity, Workspace const work,
+                                     Index first_truth, Index first, Index count) {
+  auto const extent_of = [&](Index place) {
+    return similarity.extent_of(first_truth, place, work);
+  };
+  work.neighbours(first, count).build(extent_of, work.within_reach, work.spare);
+}
+
+/// Lists the truths that reach the threshold, in the order of their places.
+template <class Similarity>
+METRIKOS_OUT_OF_LINE Index list_neighbours(Similarity const similarity, Workspace const work,
+                                           Comparison pairs) {
+  Extent const own = similarity.extent_of(pairs);
+  Index count = 0;
+  work.neighbours(pairs.begin, pairs.end - pairs.begin).near(own, [&](std::int32_t place) {
+    if (!own.meets(similarity.extent_of(pairs.first_truth, place, work))) return;
+    pairs.begin = place;
+    pairs.end = place + 1;
+    similarity(pairs, work);
+    if (work.similarities[place] >= pairs.threshold) work.candidates[count++] = place;
+  });
+  merge_sort(work.candidates, work.spare, count,
+             [](std::int32_t a, std::int32_t b) { return a < b; });
+  return count;
+}
+
 /// Matches one image by the COCO protocol, in all lanes of a block at once.
 template <class Similarity>
 class ImageMatcher {
@@ -32,7 +61,8 @@ class ImageMatcher {
     measure_detections();
     if (in_.federated) apply_federation();
     Index const contenders = rank_detections();
-    for (Index i = 0; i < contenders; ++i) match(work_.contenders[i]);
+    bool const crowded = plant_trees(placed, contenders);
+    for (Index i = 0; i < contenders; ++i) match(work_.contenders[i], crowded);
     record_image();
     if (in_.blame_rules.block != in_.block.index) return;
     blame_image(in_, similarity_, work_,
@@ -239,6 +269,31 @@ class ImageMatcher {
     return contenders;
   }
 
+  static constexpr bool has_extents =
+      requires(Similarity similarity, Comparison pairs) { similarity.extent_of(pairs); };
+
+  /// Tells whether the large groups now have trees.
+  METRIKOS_INLINE bool plant_trees(Index placed, Index contenders) const {
+    if constexpr (has_extents) {
+      if (lesser(placed, contenders) < Neighbours::fewest || in_.block.thresholds[0] <= 0)
+        return false;
+      for (Index first = 0, count = 0; first < placed; first += count) {
+        count = groups_[group_label(work_.truth_labels[work_.sources[first]])].truths;
+        if (count >= Neighbours::fewest) plant_tree(similarity_, work_, first_truth_, first, count);
+      }
+    }
+    return has_extents;
+  }
+
+  METRIKOS_INLINE Index compare(Comparison const& pairs, bool crowded) const {
+    if constexpr (has_extents) {
+      if (crowded && pairs.end - pairs.begin >= Neighbours::fewest)
+        return list_neighbours(similarity_, work_, pairs);
+    }
+    similarity_(pairs, work_);
+    return list_candidates(pairs.begin, pairs.end);
+  }
+
   /// Lists the truths that reach the lowest threshold, which are few.
   METRIKOS_INLINE Index list_candidates(Index begin, Index end) const {
     Index count = 0;
@@ -266,14 +321,14 @@ class ImageMatcher {
 
   /// In each lane the most similar free truth wins, and one that counts wins over any that does
   /// not.
-  METRIKOS_INLINE void match(Contender const contender) {
+  METRIKOS_INLINE void match(Contender const contender, bool crowded) {
     double const* similarities = work_.similarities;
     std::int32_t* const candidates = work_.candidates;
     Index const first = contender.first_truth;
-    similarity_({first_detection_ + contender.detection, box_of(contender.detection).clamped(),
+    Index const count =
+        compare({first_detection_ + contender.detection, box_of(contender.detection).clamped(),
                  first_truth_, first, first + contender.truths, in_.block.thresholds[0]},
-                work_);
-    Index const count = list_candidates(first, first + contender.truths);
+                crowded);
     if (count == 0) return;
     merge_sort(candidates, work_.spare, count,
                [=](std::int32_t a, std::int32_t b) { return similarities[a] < similarities[b]; });

@@ -82,7 +82,8 @@ struct Matching {
 };
 
 /// One detection, and the places in the Workspace of the truths of its class. A Similarity writes
-/// `Workspace::similarities` for them, and may write 0 for any that is below the threshold.
+/// `Workspace::similarities` for them, and may write 0 for any that is below the threshold. If it
+/// has `extent_of` the detection and of a place, crowded images take less time.
 struct Comparison {
   Index detection;  // its row in the batch
   Box box;
@@ -92,10 +93,10 @@ struct Comparison {
   double threshold;
 };
 
-/// The area given for an object, if one is.
-METRIKOS_INLINE double area_or(Reader const& areas, Index row, double otherwise) {
-  double const area = areas.given() ? areas.at<double>(row) : otherwise;
-  return is_nan(area) ? otherwise : area;
+/// NaN stands for a value that is not given.
+METRIKOS_INLINE double given_or(Reader const& values, Index row, double otherwise) {
+  double const value = values.given() ? values.at<double>(row) : otherwise;
+  return is_nan(value) ? otherwise : value;
 }
 
 }  // namespace metrikos::detection

@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "metrics/src/detection/box.hpp"
+#include "metrics/src/detection/neighbours.hpp"
 #include "metrics/src/detection/records.hpp"
 
 namespace metrikos::detection {
@@ -88,6 +89,8 @@ struct Workspace {
   Lanes* within_reach;
   double* similarities;
   std::int32_t* candidates;
+  std::int32_t* tree_places;
+  Extent* tree_nodes;
 
   Index words = 0;
 
@@ -118,6 +121,13 @@ struct Workspace {
     carve(memory, within_reach, truths);
     carve(memory, similarities, truths + overrun);
     carve(memory, candidates, truths);
+    Index const in_trees = truths < Neighbours::fewest ? 0 : truths;
+    carve(memory, tree_places, in_trees);
+    carve(memory, tree_nodes, in_trees / 2);
+  }
+
+  METRIKOS_INLINE Neighbours neighbours(Index first_truth, Index truths) const {
+    return {tree_places, tree_nodes, first_truth, truths};
   }
 
  private:
