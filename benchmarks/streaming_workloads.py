@@ -178,10 +178,11 @@ def regression() -> list[Workload]:
         stateful(tm.image.PeakSignalNoiseRatio, tmf.image.peak_signal_noise_ratio, data_range=20.0),
         stateful(te.PeakSignalNoiseRatio, tef.peak_signal_noise_ratio, data_range=20.0),
     ]
+    doubles = partial(pairs, dtype=torch.float64)
     kept = {"keep_axes": 1, "keep_shape": 8}
     return [
         *(Workload(name, {}, pairs, own) for name, own in peers.items()),
-        Workload("mse", {}, partial(pairs, dtype=torch.float64), mse(), "doubles"),
+        *(Workload(name, {}, doubles, peers[name], "doubles") for name in ("mse", "r2")),
         Workload("mse", kept, lambda size: pairs(size, 8), mse(8), "8 outputs"),
         Workload("psnr", {"data_range": 20}, pairs, psnr),
     ]

@@ -129,7 +129,8 @@ class Collection(Metric[_native.Collection]):
 
         Rank 0 writes a page with their plots to `report`.
         """
-        return Results(*self._native.compute(self._ranks(communicator), encode_path(report)))
+        path = encode_path(report) if report else b""
+        return Results(*self._native.compute(self._ranks(communicator), path))
 
 
 class Parameter(NamedTuple):

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <numeric>
 #include <random>
 
@@ -14,8 +15,8 @@ using ::testing::IsNan;
 constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-Results results_of(std::vector<Request> const& requests, Options options, Inputs const& inputs) {
-  options.compute_on_cpu = true;
+Results results_of(std::vector<Request> const& requests, Options const& options,
+                   Inputs const& inputs) {
   Collection metrics(requests, options);
   metrics.update(inputs);
   return alone(metrics);
@@ -25,8 +26,11 @@ double value_of(char const* name, Options const& options, Reals const& preds, Re
   return results_of({name}, options, {preds, target})[name];
 }
 
-std::string refusal(char const* name, Options const& options, Inputs const& inputs = {}) {
-  return error_of([&] { results_of({name}, options, inputs); });
+/// The host can say more of a bad value than a GPU.
+template <class Metric>
+std::string refusal(Metric const& metric, Options options, Inputs const& inputs = {}) {
+  options.compute_on_cpu = true;
+  return error_of([&] { results_of({metric}, options, inputs); });
 }
 
 /// An array of random extents, order of axes, padding and directions, and its plain copy.
@@ -81,6 +85,63 @@ TEST(Collection, ReadsAnyLayoutAndKeepsAnyAxis) {
     Results const results = results_of({"l1"}, {.keep_axes = {kept}, .keep_shape = {shape[kept]}},
                                        {preds.array, target.array, weights.array});
     ASSERT_EQ(results.array("l1").data, expected) << preds.array.shape_text();
+  }
+}
+
+TEST(Collection, BroadcastsOverShortRowsAsIfSpelledOut) {
+  std::mt19937_64 random(9);
+  std::vector<Request> const metrics{"rel_l2", "r2", "linf", "mape", "anomaly_correlation"};
+  for (int round = 0; round < 60; ++round) {
+    Array::Extents const shape{3, std::int64_t(2 + random() % 20),
+                               std::int64_t(20 + random() % 600)};
+    Inputs broadcast;
+    Inputs whole;
+    std::deque<Reals> arrays;
+    for (int const input : {0, 1, 2, 3, 5}) {
+      if (Inputs::names[input] == "weights" && round % 2 == 0) continue;
+      Array::Extents own = shape;
+      if (input > 1) own[random() % 3] = 1;
+      Reals& few = arrays.emplace_back(own[0] * own[1] * own[2]);
+      for (double& value : few) value = double(random() % 5) + (input < 2 ? 0.1 : 0);
+      Reals& all = arrays.emplace_back();
+      for (std::int64_t i = 0; i < shape[0] * shape[1] * shape[2]; ++i) {
+        all.push_back(
+            few[(i / shape[2] / shape[1] % own[0] * own[1] + i / shape[2] % shape[1] % own[1]) *
+                    own[2] +
+                i % own[2]]);
+      }
+      broadcast[input] = shaped(few, own);
+      whole[input] = all;
+    }
+    // With a weight of 1 the samples that a mask leaves out take another way.
+    Reals const one{1};
+    if (!whole.weights.given()) whole.weights = one;
+    ASSERT_EQ(bits_of(results_of(metrics, {}, broadcast)), bits_of(results_of(metrics, {}, whole)))
+        << round;
+  }
+}
+
+TEST(Collection, FindsABadValueWithAnyTermUnlessItIsMasked) {
+  for (int term = 0; term <= int(Term::greatest_target); ++term) {
+    auto const formula = [term](Sums const& sums, Options const&) {
+      return double(sums[Term(term)]);
+    };
+    Request const metric(metric_of_sums("term", "", {Term(term)}, formula));
+    for (float const bad : {float(nan), -float(nan), float(infinity), -float(infinity)}) {
+      for (std::size_t input = 0; input < std::min<std::size_t>(2, metric.metric.inputs.size() - 2);
+           ++input) {
+        std::vector values(2, std::vector(700, 3.F));
+        std::vector<std::uint8_t> mask(700, 1);
+        mask[2] = 0;
+        values[input][600] = bad;
+        Inputs const inputs{.preds = values[0], .target = values[1], .mask = mask};
+        EXPECT_THAT(refusal(metric, {}, inputs),
+                    HasSubstr(std::string(Inputs::names[input]) + "[600]"))
+            << term;
+        mask[600] = 0;
+        EXPECT_TRUE(std::isfinite(results_of({metric}, {}, inputs)["term"])) << term;
+      }
+    }
   }
 }
 
@@ -190,6 +251,18 @@ TEST(Metrics, LeaveAbsentAndIgnoredClassesOutOfMeans) {
             0.75);
   EXPECT_EQ(value_of("precision", {.classes = 2}, {0, 0}, {0, 1}), 0.5);
   EXPECT_EQ(value_of("precision", {.classes = 2, .zero_division = 0}, {0, 0}, {0, 1}), 0.25);
+}
+
+TEST(Metrics, WeighDistancesAcrossAbsentClasses) {
+  // The distances are 0, 6 and 3. Over all nine pairs they sum to 33, and their squares to 171.
+  Reals const preds{1, 7, 7};
+  Reals const target{1, 1, 4};
+  EXPECT_DOUBLE_EQ(
+      value_of("kappa", {.classes = 300, .weighting = Weighting::linear}, preds, target),
+      1 - 9. * 3 / 33);
+  EXPECT_DOUBLE_EQ(
+      value_of("kappa", {.classes = 300, .weighting = Weighting::quadratic}, preds, target),
+      1 - 45. * 3 / 171);
 }
 
 TEST(Metrics, AreNaNWhereUndefined) {

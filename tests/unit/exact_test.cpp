@@ -38,6 +38,20 @@ TEST(Exact, RoundsAsTheHardwareDoes) {
   }
 }
 
+TEST(Exact, OutgrowsIntegers) {
+  std::mt19937_64 random(4);
+  auto const any = [&] { return std::int64_t(random()) >> random() % 64; };
+  for (int round = 0; round < 20000; ++round) {
+    std::int64_t const a = round == 0 ? INT64_MIN : any();
+    std::int64_t const b = any();
+    std::int64_t const c = any();
+    __extension__ __int128 const wide = a;
+    ASSERT_EQ(double(Exact(a) + b), double(wide + b));
+    ASSERT_EQ(double(Exact(a) * b - c), double(wide * b - c));
+    ASSERT_EQ((Exact(a) - 0.5 - b).sign(), a > b ? 1 : -1);
+  }
+}
+
 TEST(Exact, LetsTheLastBitDecideATie) {
   EXPECT_EQ(double(Exact(1) + 0x1p-53), 1);
   EXPECT_EQ(double(Exact(1) + 0x1p-53 + DBL_TRUE_MIN), 1 + 0x1p-52);
@@ -68,6 +82,45 @@ TEST(ExactSum, KeepsWhatIsLeftWhenAllElseCancels) {
     ASSERT_EQ((halves[0] += halves[1]).value(), left);
     ASSERT_EQ(sum_metric(terms), left);
   }
+}
+
+// A tile's sum is first tried at a scale that its first terms suggest.
+template <class Real>
+void expect_exact_at_any_scale(int lowest, int highest) {
+  std::mt19937_64 random(5);
+  for (int round = 0; round < 400; ++round) {
+    int const usual = std::uniform_int_distribution(lowest, highest)(random);
+    std::vector<Real> preds(1 + random() % 1100);
+    std::vector<Real> target(preds.size());
+    for (auto* const values : {&preds, &target}) {
+      for (Real& value : *values) value = Real(random_double(random, usual, usual));
+      int const odd = std::clamp(usual + int(random() % 90) - 60, lowest, highest);
+      (*values)[random() % values->size()] = Real(random_double(random, odd, odd));
+      if (round % 5 == 0) std::fill_n(values->begin(), values->size() / 2, 0);
+    }
+    ExactSum sums[3];
+    for (std::size_t i = 0; i < preds.size(); ++i) {
+      double const error = double(preds[i]) - target[i];
+      sums[0] += preds[i];
+      sums[1] += std::abs(error);
+      sums[2] += error * error;
+    }
+    int index = 0;
+    for (Term const term : {Term::preds, Term::absolute_error, Term::squared_error}) {
+      auto const left = [&](Sums const& own, Options const&) {
+        return double((own[term] - sums[index].exact()).sign());
+      };
+      Collection metric({metric_of_sums("left", "", {term}, left)});
+      metric.update(preds, target);
+      ASSERT_EQ(metric.compute()["left"], 0) << round << ", term " << index;
+      ++index;
+    }
+  }
+}
+
+TEST(ExactSum, LosesNoBitOfTermsThatAreOutOfScale) {
+  expect_exact_at_any_scale<float>(-149, 127);
+  expect_exact_at_any_scale<double>(-1074, 500);
 }
 
 TEST(ExactSum, TakesFullTilesOfTheLargestMantissa) {

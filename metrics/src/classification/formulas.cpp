@@ -14,69 +14,85 @@ Outcomes outcomes_of_positives(Group const& group) {
   return {group.tally(3), group.tally(1), group.tally(2), group.tally(0)};
 }
 
-/// Of each class, or in a multilabel task of each label.
-std::vector<Outcomes> outcomes_in(Group const& group) {
-  std::vector<Outcomes> all;
+struct Class : Outcomes {
+  Index label;
+};
+
+/// For each class, its Margins.
+std::vector<Exact> margins_of_matrix(Group const& group) {
+  using namespace confusion;
+  Index const classes = group.statistic.reading.labels;
+  std::vector<Exact> margins(classes * margin_count);
+  for (Index const cell : group.occupied()) {
+    Index const actual = cell / classes;
+    Index const predicted = cell % classes;
+    Exact const weight = group.tally(cell);
+    margins[actual * margin_count + (actual == predicted ? hit : missed)] += weight;
+    if (actual != predicted) margins[predicted * margin_count + false_alarm] += weight;
+  }
+  return margins;
+}
+
+/// The classes that occur in either input, or in a multilabel task all labels.
+std::vector<Class> classes_in(Group const& group) {
+  std::vector<Class> all;
   for (Index lane = 0; lane < group.statistic.reading.lanes; ++lane) {
-    all.push_back(outcomes_of_positives(group.lane(lane)));
+    all.push_back({outcomes_of_positives(group.lane(lane)), lane});
   }
   if (!all.empty()) return all;
 
   using namespace confusion;
+  std::vector<Exact> const margins =
+      has_matrix(group.statistic) ? margins_of_matrix(group) : std::vector<Exact>();
   Index const classes = group.statistic.reading.labels;
-  all.resize(classes);
-  if (has_matrix(group.statistic)) {
-    for (Index const cell : group.occupied()) {
-      Index const actual = cell / classes;
-      Index const predicted = cell % classes;
-      Exact const weight = group.tally(cell);
-      (actual == predicted ? all[actual].tp : all[actual].fn) += weight;
-      if (actual != predicted) all[predicted].fp += weight;
-    }
-  } else {
-    for (Index label = 0; label < classes; ++label) {
-      auto const margin = [&](Margin which) { return group.tally(label * margin_count + which); };
-      all[label] = {margin(hit), margin(false_alarm), margin(missed), {}};
-    }
-  }
+  all.reserve(classes);
   Exact total;
-  for (Outcomes const& own : all) total += own.tp + own.fn;
-  for (Outcomes& own : all) own.tn = total - own.tp - own.fp - own.fn;
+  for (Index label = 0; label < classes; ++label) {
+    auto const margin = [&](Margin which) {
+      Index const cell = label * margin_count + which;
+      return margins.empty() ? group.tally(cell) : margins[cell];
+    };
+    Outcomes own{margin(hit), margin(false_alarm), margin(missed), {}};
+    Exact const actual = own.tp + own.fn;
+    if ((actual + own.fp).sign() == 0) continue;
+    total += actual;
+    all.push_back({std::move(own), label});
+  }
+  for (Class& own : all) own.tn = total - own.tp - own.fp - own.fn;
   return all;
 }
 
 /// The classes of a binary or multiclass task; a multilabel task is pooled into a binary one.
-std::vector<Outcomes> exclusive_classes(Group const& group) {
-  std::vector<Outcomes> all = outcomes_in(group);
+std::vector<Class> exclusive_classes(Group const& group) {
+  std::vector<Class> all = classes_in(group);
   if (group.statistic.reading.lanes == 0) return all;
   Outcomes pooled;
   for (Outcomes const& own : all) pooled = combined(pooled, own);
-  return {{pooled.tn, pooled.fn, pooled.fp, pooled.tp}, pooled};
+  return {{{pooled.tn, pooled.fn, pooled.fp, pooled.tp}, 0}, {pooled, 1}};
 }
 
 Formula over_classes(OutcomesFormula formula) {
   return [formula = std::move(formula)](Group const& group, Options const& options) {
-    std::vector<Outcomes> const all = outcomes_in(group);
     bool const labels = task_of(options) == Task::multilabel;
     auto const value_of = [&](Outcomes const& own) {
       double const value = formula(own, options);
       return is_nan(value) ? options.zero_division.value_or(value) : value;
     };
-    if (!options.average && task_of(options) == Task::binary) return one_number(value_of(all[1]));
+    if (!options.average && task_of(options) == Task::binary)
+      return one_number(value_of(outcomes_of_positives(group)));
 
     Average const average = options.average.value_or(Average::macro);
-    std::vector<double> values(all.size(), undefined);
-    std::vector<Exact> supports;
+    Reading const& reading = group.statistic.reading;
+    std::vector<double> values(labels ? reading.lanes : reading.labels, undefined);
+    std::vector<Exact> supports(average == Average::weighted ? values.size() : 0);
     Outcomes pooled;
-    for (Index label = 0; label < std::ssize(all); ++label) {
-      Outcomes const& own = all[label];
-      if (average == Average::weighted) supports.push_back(own.tp + own.fn);
-      if (!labels && (options.ignore_index == label || (own.tp + own.fp + own.fn).sign() == 0))
-        continue;
+    for (Class const& own : classes_in(group)) {
+      if (!labels && options.ignore_index == own.label) continue;
+      if (average == Average::weighted) supports[own.label] = own.tp + own.fn;
       if (average == Average::micro) {
         pooled = combined(pooled, own);
       } else {
-        values[label] = value_of(own);
+        values[own.label] = value_of(own);
       }
     }
     if (average == Average::micro) return one_number(value_of(pooled));
@@ -103,7 +119,7 @@ double f_score(Outcomes const& o, Options const& options) {
 
 std::vector<Values> balanced_accuracy(Group const& group, Options const& options) {
   std::vector<double> values;
-  for (Outcomes const& own : outcomes_in(group)) {
+  for (Outcomes const& own : classes_in(group)) {
     values.push_back(recall(own, options));
     if (task_of(options) == Task::multilabel) {
       values.back() = mean_of_defined({values.back(), specificity(own, options)});
@@ -120,7 +136,7 @@ struct Agreement {
   Exact actual_squares;
   Exact predicted_squares;
 
-  explicit Agreement(std::vector<Outcomes> const& classes) {
+  explicit Agreement(std::vector<Class> const& classes) {
     for (Outcomes const& own : classes) {
       Exact const actual = own.tp + own.fn;
       Exact const predicted = own.tp + own.fp;
@@ -146,33 +162,36 @@ std::vector<Values> mcc(Group const& group, Options const& /*options*/) {
 }
 
 /// Over all pairs of a target and a prediction: the distance between their classes, or its square.
-Exact distances_by_chance(std::vector<Outcomes> const& classes, bool squared) {
+Exact distances_by_chance(std::vector<Class> const& classes, bool squared) {
   // The weight of the classes so far, and its first and second moments about the current one.
   struct Behind {
     Exact weight;
     Exact distance;
     Exact square;
 
-    void pass(Exact const& own) {
-      weight += own;
-      square += 2 * distance + weight;
-      distance += weight;
+    void advance(Index step) {
+      square += step * (2 * distance + step * weight);
+      distance += step * weight;
     }
   } targets, predictions;
   Exact sum;
-  for (Outcomes const& own : classes) {
+  Index label = 0;
+  for (Class const& own : classes) {
+    targets.advance(own.label - label);
+    predictions.advance(own.label - label);
+    label = own.label;
     sum += (own.tp + own.fn) * (squared ? predictions.square : predictions.distance) +
            (own.tp + own.fp) * (squared ? targets.square : targets.distance);
-    targets.pass(own.tp + own.fn);
-    predictions.pass(own.tp + own.fp);
+    targets.weight += own.tp + own.fn;
+    predictions.weight += own.tp + own.fp;
   }
   return sum;
 }
 
 std::vector<Values> kappa(Group const& group, Options const& options) {
-  std::vector<Outcomes> const all = exclusive_classes(group);
+  std::vector<Class> const all = exclusive_classes(group);
   Agreement const a(all);
-  Index const classes = std::ssize(all);
+  Index const classes = group.statistic.reading.labels;
   if (options.weighting == Weighting::none || classes == 2) {
     return one_number((a.right * a.total - a.by_chance) / (a.total * a.total - a.by_chance));
   }

@@ -80,15 +80,23 @@ METRIKOS_VECTORISED void spread_terms(Members members, double* __restrict mean,
   }
 }
 
-METRIKOS_VECTORISED void rank_truth(Members members, double const* truth, double* __restrict below,
-                                    double* __restrict tied) {
-  for (int i = 0; i < members.count; ++i) below[i] = tied[i] = 0;
+/// Gives the members below each truth and those equal to it, and tells whether any is.
+METRIKOS_VECTORISED bool rank_truth(Members members, double const* truth,
+                                    std::int32_t* __restrict below, std::int32_t* __restrict tied) {
+  Tile<std::int64_t> both;
+  for (int i = 0; i < members.count; ++i) both[i] = 0;
   for (int member = 0; member < members.size; ++member) {
     for (int i = 0; i < members.count; ++i) {
-      below[i] += members[member][i] < truth[i] ? 1 : 0;
-      tied[i] += members[member][i] == truth[i] ? 1 : 0;
+      double const value = members[member][i];
+      both[i] += std::int64_t(value < truth[i]) + (value == truth[i] ? std::int64_t{1} << 32 : 0);
     }
   }
+  std::int32_t any = 0;
+  for (int i = 0; i < members.count; ++i) {
+    below[i] = std::int32_t(both[i]);
+    any |= tied[i] = std::int32_t(both[i] >> 32);
+  }
+  return any != 0;
 }
 
 struct ScoreEnsembles {
@@ -109,10 +117,7 @@ struct ScoreEnsembles {
       spread_terms(members, first, second);
       out.add(deviations, second);
     }
-    if ((needs & needs_ranks) != 0) {
-      rank_truth(members, truth, first, second);
-      add_ranks(samples, out, first, second);
-    }
+    if ((needs & needs_ranks) != 0) add_ranks(samples, out, members, truth);
     if ((needs & needs_crps) != 0) {
       sort_members(members);
       crps_terms(members, truth, first, second);
@@ -122,8 +127,12 @@ struct ScoreEnsembles {
     return true;
   }
 
-  KOKKOS_FUNCTION static void add_ranks(Samples const& samples, Sinks const& out,
-                                        double const* below, double const* tied) {
+  KOKKOS_FUNCTION static void add_ranks(Samples const& samples, Sinks const& out, Members members,
+                                        double const* truth) {
+    Tile<std::int32_t> below;
+    Tile<std::int32_t> tied;
+    if (!rank_truth(members, truth, below, tied) && !samples.weighted())
+      return out.counts.count_each(first_rank, below, samples.count);
     for (int i = 0; i < samples.count; ++i) {
       auto const rank = Index(below[i]);
       if (tied[i] == 0 && !samples.weighted()) {
@@ -131,9 +140,9 @@ struct ScoreEnsembles {
         continue;
       }
       // The share starts at one rank and stops at another, however many lie between.
-      double const share = (samples.weighted() ? samples.weight[i] : 1) / (tied[i] + 1);
+      double const share = (samples.weighted() ? samples.weight[i] : 1.0) / (tied[i] + 1);
       out.sums.add(sum_count + rank, share);
-      out.sums.add(sum_count + rank + Index(tied[i]) + 1, -share);
+      out.sums.add(sum_count + rank + tied[i] + 1, -share);
     }
   }
 };

@@ -89,6 +89,7 @@ struct FoldTiles {
     Index const end = runs * (task + 1) / tasks * feed.tiles_together;
     Index counted = 0;
     Samples samples(feed);
+    if constexpr (requires { &Step::takes_gaps; }) samples.leaves_gaps = step.takes_gaps();
     for (Index tile = runs * task / tasks * feed.tiles_together; tile < end; ++tile) {
       bool good = samples.open(tile);
       Index const index = samples.offset[group];

@@ -12,6 +12,26 @@ METRIKOS_VECTORISED int count_equal(std::int32_t const* values, int count, std::
   return equal;
 }
 
+template <class Real>
+METRIKOS_INLINE void blank_in(Real const* values, std::int32_t const* keep, int count, Real* out) {
+  METRIKOS_INDEPENDENT
+  for (int i = 0; i < count; ++i) {
+    Real const value = values[i];
+    out[i] = keep[i] != 0 ? value : 0;
+  }
+}
+
+/// `out` may be `values`.
+METRIKOS_VECTORISED void blank(float const* values, std::int32_t const* keep, int count,
+                               float* out) {
+  blank_in(values, keep, count, out);
+}
+
+METRIKOS_VECTORISED void blank(double const* values, std::int32_t const* keep, int count,
+                               double* out) {
+  blank_in(values, keep, count, out);
+}
+
 /// One series for all rows.
 struct Everywhere {
   std::uint32_t series;
@@ -30,6 +50,9 @@ class Samples {
   Index offset[operand_count];
   Tile<double> weight;       // if the batch is weighted
   Tile<std::int32_t> label;  // if the target is one
+  /// Lets samples that only a mask leaves out keep their places, as zeros in a `view`. Nothing else
+  /// may be read before `close_gaps`.
+  bool leaves_gaps = false;
 
   METRIKOS_INLINE explicit Samples(Feed const& feed) : feed(feed) {}
 
@@ -70,12 +93,31 @@ class Samples {
   template <class Real>
   METRIKOS_INLINE Real const* view(Operand input, Real* room) const {
     constexpr DType type = sizeof(Real) == 4 ? DType::float32 : DType::float64;
-    if (count == span && feed.type[input] == type && feed.along.stride[input] == 1 &&
+    Real const* values = room;
+    if (view_size() == span && feed.type[input] == type && feed.along.stride[input] == 1 &&
         feed.row_jump[input] == 0) {
-      return static_cast<Real const*>(feed.data[input]) + offset[input];
+      values = static_cast<Real const*>(feed.data[input]) + offset[input];
+    } else {
+      load_span(input, room);
+      if (!has_gaps_) compact(room);
     }
-    read_unchecked(input, room);
+    if (!has_gaps_) return values;
+    blank(values, keep_, span, room);
     return room;
+  }
+  METRIKOS_INLINE int view_size() const { return has_gaps_ ? span : count; }
+
+  KOKKOS_FUNCTION void close_gaps() {
+    if (!has_gaps_) return;
+    has_gaps_ = false;
+    int kept = 0;
+    for (int i = 0, size = span; i < size; ++i) {
+      kept_[kept] = std::int16_t(i);
+      kept += int(keep_[i] != 0);
+    }
+    count = kept;
+    if (feed.labels > 0) compact<std::int32_t>(label);
+    if (weighted()) compact<double>(weight);
   }
 
   /// A column has a row for each sample of the batch. Those that do not count get `filler`.
@@ -165,7 +207,7 @@ class Samples {
 
   KOKKOS_FUNCTION bool select() {
     bool const masked = feed.data[mask] != nullptr;
-    Tile<std::int32_t> keep;
+    Tile<std::int32_t>& keep = keep_;
     if (masked) {
       load_span<std::int32_t>(mask, keep);
       if (count_equal(keep, span, not_a_label) > 0) {
@@ -178,25 +220,22 @@ class Samples {
     if (weighted()) load_span<double>(weights, weight);
     bool const ignores = feed.ignores && count_equal(label, span, feed.ignore_index) > 0;
     bool const odd_weights = weighted() && !all_within(weight, span, DBL_TRUE_MIN, DBL_MAX);
-    if (ignores || odd_weights || (masked && count_equal(keep, span, 0) > 0)) {
+    if (masked) count -= count_equal(keep, span, 0);
+    has_gaps_ = ignores || odd_weights || count < span;
+    if (has_gaps_ && !(leaves_gaps && feed.labels == 0 && !weighted())) {
       int const size = span;
       std::int32_t const ignored = feed.ignore_index;
       for (int i = 0; !masked && i < size; ++i) keep[i] = 1;
       for (int i = 0; ignores && i < size; ++i) keep[i] = label[i] == ignored ? 0 : keep[i];
       for (int i = 0; odd_weights && i < size; ++i) keep[i] = weight[i] == 0 ? 0 : keep[i];
-      int kept = 0;
-      for (int i = 0; i < size; ++i) {
-        kept_[kept] = std::int16_t(i);
-        kept += int(keep[i] != 0);
-      }
-      count = kept;
-      if (feed.labels > 0) compact<std::int32_t>(label);
-      if (weighted()) compact<double>(weight);
+      close_gaps();
     }
     return (feed.labels == 0 || check<std::int32_t>(target, Rule::label, label)) &&
            (!odd_weights || check<double>(weights, Rule::not_negative, weight));
   }
 
+  bool has_gaps_ = false;
+  Tile<std::int32_t> keep_;
   Tile<std::int16_t> kept_;
 };
 

@@ -1,5 +1,7 @@
 #include "metrics/src/streaming/statistic.hpp"
 
+#include <algorithm>
+
 #include "comm/src/reduce_totals.hpp"
 
 namespace metrikos::streaming {
@@ -34,7 +36,8 @@ std::vector<Index> Group::occupied() const {
   bool const only_counts = reduced.totals[weighed].words.empty() && !words.empty();
   std::int64_t const* const own = only_counts ? words.data() + index * cells.tallies : nullptr;
   for (Index cell = 0, end = cells.tallies; cell < end; ++cell) {
-    if (only_counts ? own[cell] != 0 : tally(cell).sign() != 0) found.push_back(cell);
+    if (only_counts) cell = std::find_if(own + cell, own + end, std::identity{}) - own;
+    if (cell < end && (only_counts || tally(cell).sign() != 0)) found.push_back(cell);
   }
   return found;
 }

@@ -1,27 +1,25 @@
 #pragma once
 
-#include "core/src/cells.hpp"
-#include "metrics/src/values/values.hpp"
+#include <cmath>
+
+#include "metrics/src/values/terms.hpp"
 
 namespace metrikos::streaming {
 
-METRIKOS_VECTORISED void multiply(double const* a, double const* b, int count,
-                                  double* __restrict out) {
-  for (int i = 0; i < count; ++i) out[i] = a[i] * b[i];
-}
+// As METRIKOS_VECTORISED, for a loop that calls `fma`, which AVX2 does not imply.
+#if defined(__x86_64__) && !defined(__CUDACC__)
+#define METRIKOS_VECTORISED_FMA \
+  __attribute__((target_clones("default", "fma", "avx512f"))) static inline
+#else
+#define METRIKOS_VECTORISED_FMA METRIKOS_VECTORISED
+#endif
 
-/// What rounding took from each product (Dekker), and whether that is anything.
-METRIKOS_VECTORISED bool product_errors(double const* a, double const* b, int count,
-                                        double* __restrict out) {
-  constexpr double splitter = 0x1p27 + 1;
+/// What rounding takes from each product, and whether that is anything.
+METRIKOS_VECTORISED_FMA bool product_errors(double const* a, double const* b, int count,
+                                            double* __restrict out) {
   std::uint64_t any = 0;
   for (int i = 0; i < count; ++i) {
-    double const a_high = a[i] * splitter - (a[i] * splitter - a[i]);
-    double const b_high = b[i] * splitter - (b[i] * splitter - b[i]);
-    double const a_low = a[i] - a_high;
-    double const b_low = b[i] - b_high;
-    double const error =
-        a_high * b_high - a[i] * b[i] + a_high * b_low + a_low * b_high + a_low * b_low;
+    double const error = fma(a[i], b[i], -(a[i] * b[i]));
     out[i] = is_finite(error) ? error : 0;
     any |= bits_as<std::uint64_t>(out[i]);
   }
@@ -50,25 +48,28 @@ struct Moments {
     Tile<double> errors;
     double const* parts[]{own, nullptr};
     if (weights != nullptr) {
-      multiply(own, weights, count, rounded);
+      form(Term::preds, own, own, {count, weights, rounded});
       parts[0] = rounded;
       if (product_errors(own, weights, count, errors)) parts[1] = errors;
     }
     bool finite = true;
     for (double const* const part : parts) {
       if (part == nullptr) break;
-      if ((needs & bit(sum)) != 0) finite &= sums.add(cell_of(sum, needs), part, count);
+      if ((needs & bit(sum)) != 0) finite &= add_to(sum, Term::preds, part, part);
       if ((needs & bit(square)) != 0) finite &= add_products(square, part, own);
       if (other != nullptr) finite &= add_products(Term::product, part, other);
     }
     return finite;
   }
 
-  KOKKOS_FUNCTION bool add_products(Term term, double const* a, double const* b) const {
-    Tile<double> terms;
-    if (product_errors(a, b, count, terms)) sums.add(cell_of(term, needs), terms, count);
-    multiply(a, b, count, terms);
-    return sums.add(cell_of(term, needs), terms, count);
+  KOKKOS_FUNCTION bool add_products(Term total, double const* a, double const* b) const {
+    Tile<double> errors;
+    if (product_errors(a, b, count, errors)) add_to(total, Term::preds, errors, errors);
+    return add_to(total, Term::product, a, b);
+  }
+
+  METRIKOS_INLINE bool add_to(Term total, Term term, double const* a, double const* b) const {
+    return add_term(sums, cell_of(total, needs), term, a, b, count, nullptr);
   }
 };
 

@@ -2,7 +2,6 @@
 
 #include "metrics/src/streaming/fold.hpp"
 #include "metrics/src/values/moments.hpp"
-#include "metrics/src/values/terms.hpp"
 
 namespace metrikos::streaming {
 namespace {
@@ -24,11 +23,17 @@ template <class Real>
 struct AddTerms {
   unsigned needs;
 
-  KOKKOS_FUNCTION bool operator()(Samples const& samples, Sinks const& out) const {
+  /// Zeros add nothing to any term but these.
+  METRIKOS_INLINE bool takes_gaps() const {
+    return (needs & extreme_terms & terms_without_target) == 0;
+  }
+
+  KOKKOS_FUNCTION bool operator()(Samples& samples, Sinks const& out) const {
     if (samples.count == 0) return true;
     out.tally(0);
     // A bad value shows in the terms, so good ones need no pass of checks.
     if (add_terms(samples, out) && (needs & ~terms_without_preds) != 0) return true;
+    samples.close_gaps();
     Tile<double> values;
     Operand const inputs[]{preds, target, climatology};
     for (Operand const input : inputs) {
@@ -40,7 +45,7 @@ struct AddTerms {
 
   /// Tells whether all were finite.
   METRIKOS_INLINE bool add_terms(Samples const& samples, Sinks const& out) const {
-    int const count = samples.count;
+    int const count = samples.view_size();
     Tile<Real> rooms[3];
     Real const* p = samples.view<Real>(preds, rooms[0]);
     Real const* t = samples.feed.data[target] != nullptr ? samples.view<Real>(target, rooms[1]) : p;
@@ -58,15 +63,7 @@ struct AddTerms {
     }
     Index cell = bit_count(needs & ~left);
     for (unsigned sums = left & ~extreme_terms; sums != 0; sums &= sums - 1, ++cell) {
-      auto const term = Term(lowest_bit(sums));
-      Leading const sum = weight == nullptr ? sum_at_a_guess(term, p, t, count) : Leading{};
-      if (sum.complete) {
-        out.sums.add(cell, sum);
-        continue;
-      }
-      Tile<double> terms;
-      form(term, p, t, {count, weight, terms});
-      finite &= out.sums.add(cell, terms, count);
+      finite &= add_term(out.sums, cell, Term(lowest_bit(sums)), p, t, count, weight);
     }
     Extremes range;
     if ((needs & extreme_terms & terms_without_target) != 0) {

@@ -31,6 +31,16 @@ struct Formed {
   }
 };
 
+template <class Terms>
+struct Weighed {
+  static constexpr bool narrow = false;
+
+  Terms terms;
+  double const* weights;
+
+  METRIKOS_INLINE double operator[](int i) const { return terms[i] * weights[i]; }
+};
+
 template <class Real, class Use>
 METRIKOS_INLINE auto with_formed(Term term, Real const* p, Real const* t, Use const& use) {
   switch (term) {
@@ -62,22 +72,28 @@ struct WriteTerms {
 
   template <class Terms>
   METRIKOS_INLINE void operator()(Terms terms) const {
-    if (weights == nullptr) {
-      METRIKOS_INDEPENDENT
-      for (int i = 0; i < count; ++i) out[i] = terms[i];
-    } else {
-      METRIKOS_INDEPENDENT
-      for (int i = 0; i < count; ++i) out[i] = terms[i] * weights[i];
-    }
+    weights == nullptr ? write(terms) : write(Weighed<Terms>{terms, weights});
+  }
+
+  template <class Terms>
+  METRIKOS_INLINE void write(Terms terms) const {
+    METRIKOS_INDEPENDENT
+    for (int i = 0; i < count; ++i) out[i] = terms[i];
   }
 };
 
 /// Takes the first terms for typical, and so needs no pass to find the largest.
 struct SumAtAGuess {
   int count;
+  double const* weights;  // or null
 
   template <class Terms>
   METRIKOS_INLINE Leading operator()(Terms terms) const {
+    return weights == nullptr ? sum(terms) : sum(Weighed<Terms>{terms, weights});
+  }
+
+  template <class Terms>
+  METRIKOS_INLINE Leading sum(Terms terms) const {
     constexpr int typical = 8;
     if (count < typical) return {};
     int const top = top_exponent_of(terms, typical) + (Terms::narrow ? 5 : 10);
@@ -108,12 +124,14 @@ METRIKOS_VECTORISED void form(Term term, double const* p, double const* t, Write
   with_formed(term, p, t, write);
 }
 
-METRIKOS_VECTORISED Leading sum_at_a_guess(Term term, float const* p, float const* t, int count) {
-  return with_formed(term, p, t, SumAtAGuess{count});
+METRIKOS_VECTORISED Leading sum_at_a_guess(Term term, float const* p, float const* t,
+                                           SumAtAGuess const sum) {
+  return with_formed(term, p, t, sum);
 }
 
-METRIKOS_VECTORISED Leading sum_at_a_guess(Term term, double const* p, double const* t, int count) {
-  return with_formed(term, p, t, SumAtAGuess{count});
+METRIKOS_VECTORISED Leading sum_at_a_guess(Term term, double const* p, double const* t,
+                                           SumAtAGuess const sum) {
+  return with_formed(term, p, t, sum);
 }
 
 METRIKOS_VECTORISED double greatest_of(Term term, float const* p, float const* t, int count) {
@@ -122,6 +140,19 @@ METRIKOS_VECTORISED double greatest_of(Term term, float const* p, float const* t
 
 METRIKOS_VECTORISED double greatest_of(Term term, double const* p, double const* t, int count) {
   return with_formed(term, p, t, GreatestTerm{count});
+}
+
+/// Tells whether all terms were finite. `weights` may be null.
+template <class Real>
+KOKKOS_FUNCTION bool add_term(Cells const& sums, Index cell, Term term, Real const* p,
+                              Real const* t, int count, double const* weights) {
+  if (Leading const sum = sum_at_a_guess(term, p, t, {count, weights}); sum.complete) {
+    sums.add(cell, sum);
+    return true;
+  }
+  Tile<double> terms;
+  form(term, p, t, {count, weights, terms});
+  return sums.add(cell, terms, count);
 }
 
 }  // namespace metrikos::streaming
