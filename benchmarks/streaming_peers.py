@@ -13,7 +13,6 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
@@ -23,6 +22,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from streaming_workloads import Batch, Call, Peer, Workload, workloads
+from timing import least_seconds
 
 import metrikos
 import metrikos.torchmetrics
@@ -34,18 +34,6 @@ UPDATES = 100
 class Race(NamedTuple):
     own: float
     peer: float
-
-
-def least_seconds(work: Callable[[], Any]) -> float:
-    """Of 30 ms of runs, and of at least five unless they take half a second."""
-    times: list[float] = []
-    total = 0.0
-    while total < 0.03 or (len(times) < 5 and total < 0.5):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-        total += times[-1]
-    return min(times)
 
 
 def fastest_of(works: Iterable[Callable[[], Any]]) -> float:

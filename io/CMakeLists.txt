@@ -17,6 +17,7 @@ target_sources(metrikos_host PRIVATE
   src/coco/resolver.cpp
   src/coco/scorer.cpp
   src/coco/shape_parser.cpp
+  src/decimals.cpp
   src/eval/arrays.cpp
   src/eval/columns.cpp
   src/eval/csv.cpp

@@ -1,10 +1,13 @@
 """`metrikos eval` and `metrikos list`: files as they are really saved, and what is refused."""
 
+import io
 import math
 import os
+import random
 import re
 import resource
 import subprocess
+from csv import writer as csv_writer
 
 import numpy as np
 import pytest
@@ -201,6 +204,30 @@ def test_csv_gives_the_bits_of_npy(csv, npy, ranks):
     columns = ["--preds", "a,b,c", "--target", "t", "--weights", "w", "--batch-size", 999]
     expected = output(*metrics, *npy(preds=preds, target=target, weights=weights))
     assert output(*metrics, "--csv", path, *columns, ranks=ranks) == expected
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_csv_is_read_as_python_reads_it(csv, seed):
+    rng = random.Random(seed)
+
+    def number():
+        value = rng.gauss(0, 10 ** rng.randint(-6, 12))
+        forms = [repr(value), f"{value:.3f}", f"{value:.18e}", f"{value:+.0f}.", "-.5", "-0", "7"]
+        return rng.choice(forms)
+
+    def note():
+        return "".join(rng.choices('abc,"\n -1', k=rng.choice([0, 3, 70, 200])))
+
+    rows = [[note(), number(), note(), number()] for _ in range(1500)]
+    text = io.StringIO()
+    csv_writer(text, quoting=seed % 2).writerows([["a", "x", "b", "y"], *rows])
+    options = "--metric", "sum", "--preds", "x,y", "--keep-axes", 1, "--batch-size", 300 << 3 * seed
+    sums = [math.fsum(float(row[column]) for row in rows) for column in (1, 3)]
+    assert output("eval", csv(text.getvalue()), *options) == {"sum": sums}
+
+
+def test_the_first_fault_of_a_csv_file_is_named(csv):
+    assert '"-x"' in refusal("eval", csv(CLEAN.replace("0.5", "-x") + "e,1\n"), *COLUMNS)
 
 
 def test_csv_with_a_mask_and_named_queries(csv):

@@ -1,6 +1,8 @@
 #include "io/src/eval/csv.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <limits>
 
 #include <fmt/ranges.h>
@@ -17,7 +19,7 @@ bool is_blank(char byte) { return byte == ' ' || byte == '\t'; }
 bool is_line_end(char byte) { return byte == '\n' || byte == '\r'; }
 bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
-std::string_view trimmed(std::string_view field) {
+METRIKOS_INLINE std::string_view trimmed(std::string_view field) {
   while (!field.empty() && is_blank(field.front())) field.remove_prefix(1);
   while (!field.empty() && is_blank(field.back())) field.remove_suffix(1);
   return field;
@@ -112,42 +114,74 @@ std::optional<Candidate> likeliest_header(std::string_view start, bool whole,
 
 }  // namespace
 
-Records::Status Records::next() {
-  fields_.clear();
-  char const* const end = text_.end();
-  char const* at = text_.begin() + position_;
-  auto const skip_blanks = [&] {
-    while (at < end && is_blank(*at) && *at != delimiter_) ++at;
-  };
-  auto const ends_field = [&] { return at == end || *at == delimiter_ || is_line_end(*at); };
-  for (;; ++at) {
-    skip_blanks();
-    char const* const begin = at;
-    if (at < end && *at == '"') {
-      do {
-        at = std::find(at + 1, end, '"');
-        if (at == end) return unfinished;
-        ++at;
-      } while (at < end && *at == '"');
-      fields_.push_back(trimmed({begin + 1, at - 1}));
-      skip_blanks();
-      if (!ends_field()) return text_after_quote;
-    } else {
-      while (!ends_field()) ++at;
-      fields_.push_back(trimmed({begin, at}));
-    }
-    if (at == end || *at != delimiter_) break;
+void Records::find_marks(std::size_t from) {
+  using Bytes [[gnu::vector_size(16)]] = char;
+  char const* block = text_.data() + from;
+  std::array<char, 64> padded;
+  if (text_.size() - from < padded.size()) {
+    padded = {};
+    text_.copy(padded.data(), padded.size(), from);
+    block = padded.data();
   }
-  if (at == end && !last_) return unfinished;
-  while (at < end && is_line_end(*at)) ++at;
-  position_ = at - text_.begin();
-  return complete;
+  std::uint64_t marks = 0;
+  for (int first = 0; first < 64; first += 16) {
+    Bytes bytes;
+    std::memcpy(&bytes, block + first, sizeof bytes);
+    auto const [low, high] = std::bit_cast<std::array<std::uint64_t, 2>>(
+        ((bytes == delimiter_) | (bytes == '"') | (bytes == '\n') | (bytes == '\r')) & 1);
+    constexpr std::uint64_t gather = 0x0102040810204080;  // a bit of each byte, into the highest
+    marks |= (low * gather >> 56 | high * gather >> 56 << 8) << first;
+  }
+  marks_ = marks;
+  marks_end_ = from + padded.size();
 }
 
-std::size_t Records::used_fields() const {
-  std::size_t count = fields_.size();
-  while (count > 0 && fields_[count - 1].empty()) --count;
-  return count;
+METRIKOS_INLINE std::size_t Records::next_mark(std::size_t from) {
+  for (; from < text_.size(); from = marks_end_) {
+    if (marks_end_ - from - 1 >= 64) find_marks(from);
+    if (std::uint64_t const ahead = marks_ >> (64 + from - marks_end_))
+      return from + lowest_bit(ahead);
+  }
+  return text_.size();
+}
+
+Records::Status Records::next() {
+  fields_.clear();
+  char const* const text = text_.data();
+  std::size_t const end = text_.size();
+  std::size_t at = position_;
+  auto const skip_blanks = [&] {
+    while (at < end && is_blank(text[at]) && text[at] != delimiter_) ++at;
+  };
+  auto const keep = [&](std::size_t begin, std::size_t stop) METRIKOS_INLINE_LAMBDA {
+    std::string_view const field = trimmed({text + begin, stop - begin});
+    fields_.emplace_back(field.data(), field.size());
+  };
+  for (;; ++at) {
+    skip_blanks();
+    std::size_t const begin = at;
+    if (at < end && text[at] == '"') {
+      do {
+        do {
+          at = next_mark(at + 1);
+          if (at == end) return unfinished;
+        } while (text[at] != '"');
+        ++at;
+      } while (at < end && text[at] == '"');
+      keep(begin + 1, at - 1);
+      skip_blanks();
+      if (at < end && text[at] != delimiter_ && !is_line_end(text[at])) return text_after_quote;
+    } else {
+      at = next_mark(at);
+      while (at < end && text[at] == '"') at = next_mark(at + 1);
+      keep(begin, at);
+    }
+    if (at == end || text[at] != delimiter_) break;
+  }
+  if (at == end && !last_) return unfinished;
+  while (at < end && is_line_end(text[at])) ++at;
+  position_ = at;
+  return complete;
 }
 
 Header find_header(Text const& text, std::vector<std::string> const& names) {
@@ -181,9 +215,8 @@ Header find_header(Text const& text, std::vector<std::string> const& names) {
 
 double number_in(std::string_view field, Header const& header, std::string_view& complaint) {
   if (field.size() > 1 && field[0] == '+' && field[1] != '-') field.remove_prefix(1);
-  // Files with semicolons come from places that write a thousand as 1.000.
-  bool const points = header.decimal_mark ? header.decimal_mark == '.' : header.delimiter != ';';
-  if (auto const value = points ? parse_number<double>(field) : std::nullopt) return *value;
+  if (auto const value = header.has_points() ? parse_number<double>(field) : std::nullopt)
+    return *value;
 
   if (!header.decimal_mark && may_be_grouped(field) && field.find_first_of(".,") != field.npos) {
     complaint =

@@ -26,14 +26,24 @@ class Records {
   Status next();
   std::vector<std::string_view> const& fields() const { return fields_; }
   /// Without the empty fields at the end. It is 0 for an empty row.
-  std::size_t used_fields() const;
+  std::size_t used_fields() const {
+    std::size_t count = fields_.size();
+    while (count > 0 && fields_[count - 1].empty()) --count;
+    return count;
+  }
 
  private:
+  /// The next delimiter, line end or quote, or else the end.
+  std::size_t next_mark(std::size_t from);
+  void find_marks(std::size_t from);
+
   std::string_view text_;
   char delimiter_;
   bool last_;
   std::size_t position_ = 0;
   std::vector<std::string_view> fields_;
+  std::size_t marks_end_ = 0;
+  std::uint64_t marks_ = 0;  // a bit for each of the 64 bytes before that
 };
 
 /// How a file is written, and where the wanted columns are.
@@ -43,6 +53,9 @@ struct Header {
   Index data_start = 0;
   std::size_t field_count = 0;
   std::vector<std::size_t> columns{};
+
+  /// Files with semicolons come from places that write a thousand as 1.000.
+  bool has_points() const { return decimal_mark ? decimal_mark == '.' : delimiter != ';'; }
 };
 
 /// The header is the first row that has all the names, in any letter case. It also tells the

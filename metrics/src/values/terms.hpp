@@ -82,7 +82,8 @@ struct WriteTerms {
   }
 };
 
-/// Takes the first terms for typical, and so needs no pass to find the largest.
+/// Takes the first terms for typical, unless they are zeros, and so needs no pass to find the
+/// largest.
 struct SumAtAGuess {
   int count;
   double const* weights;  // or null
@@ -96,7 +97,8 @@ struct SumAtAGuess {
   METRIKOS_INLINE Leading sum(Terms terms) const {
     constexpr int typical = 8;
     if (count < typical) return {};
-    int const top = top_exponent_of(terms, typical) + (Terms::narrow ? 5 : 10);
+    int const seen = top_exponent_of(terms, typical);
+    int const top = seen == 0 ? top_exponent_of(terms, count) : seen + (Terms::narrow ? 5 : 10);
     if (top > Leading::highest_top) return {};
     return leading_of<Terms::narrow ? 1 : 2>(terms, count, top);
   }

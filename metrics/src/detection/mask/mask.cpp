@@ -11,10 +11,20 @@ namespace {
 
 [[noreturn]] void refuse(std::string const& what) { throw InputError("the input has " + what); }
 
-Index first_set(std::uint8_t const* pixels, Index at, Index end) {
-  static constexpr std::array<std::uint8_t, 64> clear{};
-  while (at + std::ssize(clear) <= end && std::memcmp(pixels + at, &clear, clear.size()) == 0) {
-    at += std::ssize(clear);
+METRIKOS_VECTORISED Index first_set(std::uint8_t const* pixels, Index at, Index end) {
+  auto const word_at = [pixels](Index place) METRIKOS_INLINE_LAMBDA {
+    std::uint64_t word = 0;
+    std::memcpy(&word, pixels + place, sizeof word);
+    return word;
+  };
+  constexpr Index block = 256;
+  for (; at + block <= end; at += block) {
+    std::uint64_t any = 0;
+    for (Index i = 0; i < block; i += 8) any |= word_at(at + i);
+    if (any != 0) break;
+  }
+  for (; at + 8 <= end; at += 8) {
+    if (word_at(at) != 0) return at + lowest_bit(word_at(at)) / 8;
   }
   while (at < end && pixels[at] == 0) ++at;
   return at;
