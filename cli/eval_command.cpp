@@ -54,7 +54,7 @@ void add_inputs(CLI::App& command, EvalRequest& request) {
   add_choice(command, "--decimal", request.decimal_mark, {{"point", '.'}, {"comma", ','}},
              "The CSV file's decimal mark, where its numbers do not tell");
   command.add_option("--batch-size", request.batch_size,
-                     "Values of preds, or bytes of CSV, to read at a time [1048576]");
+                     "The most values of preds, or bytes of CSV, to read at a time [1048576]");
 }
 
 }  // namespace

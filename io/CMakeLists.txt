@@ -23,6 +23,7 @@ target_sources(metrikos_host PRIVATE
   src/eval/csv.cpp
   src/eval/evaluate.cpp
   src/eval/npy.cpp
+  src/eval/piece.cpp
   src/eval/plots.cpp
   src/eval/report.cpp
   src/eval/report_page.cpp

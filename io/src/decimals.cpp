@@ -19,6 +19,23 @@ struct Noted {
         end(std::uint32_t(bits_as<std::uint64_t>(note) >> 32)) {}
 };
 
+/// How the tokens are written.
+struct Plain {
+  char const* text;
+  static constexpr char mark = '.';
+
+  static int exponent(double const* /*note*/) { return 0; }
+};
+
+struct Scaled {
+  char const* text;
+  char mark;
+  double const* first;
+  std::int8_t const* exponents;
+
+  int exponent(double const* note) const { return exponents[note - first]; }
+};
+
 #ifdef __x86_64__
 #define METRIKOS_AVX2 __attribute__((target("avx2,fma,lzcnt")))
 
@@ -47,11 +64,14 @@ struct Digits {
   std::uint32_t flaws;  // unless 0, the rest means nothing
 };
 
-METRIKOS_AVX2 METRIKOS_INLINE Digits digits_of(char const* text, Noted noted) {
+template <class Form>
+METRIKOS_AVX2 METRIKOS_INLINE Digits digits_of(Form const& form, double const* note) {
+  Noted const noted(*note);
+  char const* const text = form.text;
   std::uint32_t const length = lesser(noted.length, longest);
   __m256i const tail = load(text + noted.end - 32);
   std::uint32_t const after_point =
-      _lzcnt_u32(_mm256_movemask_epi8(_mm256_cmpeq_epi8(tail, _mm256_set1_epi8('.'))));
+      _lzcnt_u32(_mm256_movemask_epi8(_mm256_cmpeq_epi8(tail, _mm256_set1_epi8(form.mark))));
   std::uint32_t const has_point = after_point < length ? 1 : 0;
   __m256i const joined =
       _mm256_blendv_epi8(load(text + noted.end - 33), tail, load(window.data() + after_point));
@@ -59,9 +79,12 @@ METRIKOS_AVX2 METRIKOS_INLINE Digits digits_of(char const* text, Noted noted) {
                                           load(window.data() + length - has_point));
   auto const strays = _mm256_movemask_epi8(_mm256_adds_epu8(digits, _mm256_set1_epi8(127 - 9)));
   __m256i const pairs = _mm256_maddubs_epi16(digits, _mm256_set1_epi16(1 << 8 | 10));
+  std::uint32_t const places = (after_point & -has_point) - form.exponent(note);
+  bool const inexact = std::is_same_v<Form, Scaled> && places >= longest;
   return {_mm256_madd_epi16(pairs, _mm256_set1_epi32(1 << 16 | 100)),
-          powers_of_ten[after_point & -has_point],
-          std::uint32_t(strays) | std::uint32_t(noted.length - has_point - 1 >= longest - 1)};
+          powers_of_ten[inexact ? 0 : places],
+          std::uint32_t(strays) | std::uint32_t(inexact) |
+              std::uint32_t(noted.length - has_point - 1 >= longest - 1)};
 }
 
 METRIKOS_AVX2 METRIKOS_INLINE __m256 groups_of_eight(Digits const& first, Digits const& second) {
@@ -77,12 +100,13 @@ struct Quotients {
   int unusual;  // a bit for each that is not plain
 };
 
-METRIKOS_AVX2 METRIKOS_INLINE Quotients quotients_of(char const* text, double const* notes,
+template <class Form>
+METRIKOS_AVX2 METRIKOS_INLINE Quotients quotients_of(Form const& form, double const* notes,
                                                      Index step) {
-  Digits const a = digits_of(text, Noted(notes[0]));
-  Digits const b = digits_of(text, Noted(notes[step]));
-  Digits const c = digits_of(text, Noted(notes[2 * step]));
-  Digits const d = digits_of(text, Noted(notes[3 * step]));
+  Digits const a = digits_of(form, notes);
+  Digits const b = digits_of(form, notes + step);
+  Digits const c = digits_of(form, notes + 2 * step);
+  Digits const d = digits_of(form, notes + 3 * step);
   __m256 const first = groups_of_eight(a, b);
   __m256 const second = groups_of_eight(c, d);
   __m256i const even = _mm256_castps_si256(_mm256_shuffle_ps(first, second, 0b10'00'10'00));
@@ -113,13 +137,14 @@ METRIKOS_AVX2 METRIKOS_INLINE int round_four(Quotients const& exact, __m256d& va
 }
 
 /// Settles `groups` groups of four numbers that are `step` doubles apart.
-METRIKOS_AVX2 void settle_fours(char const* text, PendingDecimals::Reader const& read,
-                                double* first, Index groups, Index group_step, Index step) {
+template <class Form>
+METRIKOS_AVX2 void settle_fours(Form const form, PendingDecimals::Reader const& read, double* first,
+                                Index groups, Index group_step, Index step) {
   // In one loop the two halves would be one chain, too long for the processor to overlap.
   std::array<Quotients, 16> tile;
   for (; groups > 0; groups -= std::ssize(tile)) {
     Index const count = std::min(groups, std::ssize(tile));
-    for (Index i = 0; i < count; ++i) tile[i] = quotients_of(text, first + i * group_step, step);
+    for (Index i = 0; i < count; ++i) tile[i] = quotients_of(form, first + i * group_step, step);
     for (Index i = 0; i < count; ++i, first += group_step) {
       __m256d values;
       for (int left = round_four(tile[i], values) | tile[i].unusual; left != 0; left &= left - 1) {
@@ -132,20 +157,35 @@ METRIKOS_AVX2 void settle_fours(char const* text, PendingDecimals::Reader const&
 }
 
 /// Returns how many rows it has settled.
-Index settle_in_bulk(char const* text, PendingDecimals::Reader const& read, double* first,
+template <class Form>
+Index settle_in_bulk(Form const& form, PendingDecimals::Reader const& read, double* first,
                      Index rows, Index width, Index stride) {
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return 0;
   if (width == 4) {
-    settle_fours(text, read, first, rows, stride, 1);
+    settle_fours(form, read, first, rows, stride, 1);
     return rows;
   }
   for (Index column = 0; column < width; ++column) {
-    settle_fours(text, read, first + column, rows / 4, 4 * stride, stride);
+    settle_fours(form, read, first + column, rows / 4, 4 * stride, stride);
   }
   return rows / 4 * 4;
 }
 
 #endif
+
+template <class Form>
+void settle_rows([[maybe_unused]] Form const& form, PendingDecimals::Reader const& read,
+                 double* first, Index rows, Index width, Index stride) {
+  Index row = 0;
+#ifdef __x86_64__
+  row = settle_in_bulk(form, read, first, rows, width, stride);
+#endif
+  for (; row < rows; ++row) {
+    for (double* number = first + row * stride; number < first + row * stride + width; ++number) {
+      *number = read(number);
+    }
+  }
+}
 
 }  // namespace
 
@@ -156,15 +196,12 @@ std::string_view PendingDecimals::token(double note) const {
 
 void PendingDecimals::settle(double* first, Index rows, Index width, Index stride,
                              Reader const& read) const {
-  Index row = 0;
-#ifdef __x86_64__
-  row = settle_in_bulk(text_, read, first, rows, width, stride);
-#endif
-  for (; row < rows; ++row) {
-    for (double* number = first + row * stride; number < first + row * stride + width; ++number) {
-      *number = read(number);
-    }
-  }
+  settle_rows(Plain{text_}, read, first, rows, width, stride);
+}
+
+void PendingDecimals::settle(double* first, Index count, char mark, std::int8_t const* exponents,
+                             Reader const& read) const {
+  settle_rows(Scaled{text_, mark, first, exponents}, read, first, count, 1, 1);
 }
 
 }  // namespace metrikos

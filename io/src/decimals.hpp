@@ -28,6 +28,11 @@ class PendingDecimals {
   /// that are not of the form 123 or 123.456, and some that are.
   void settle(double* first, Index rows, Index width, Index stride, Reader const& read) const;
 
+  /// The same for `count` numbers side by side, with any decimal mark. Unless `read` gives its
+  /// value, each is multiplied by ten to its exponent.
+  void settle(double* first, Index count, char mark, std::int8_t const* exponents,
+              Reader const& read) const;
+
  private:
   char const* text_;
 };

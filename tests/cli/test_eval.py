@@ -209,21 +209,42 @@ def test_csv_gives_the_bits_of_npy(csv, npy, ranks):
 @pytest.mark.parametrize("seed", range(4))
 def test_csv_is_read_as_python_reads_it(csv, seed):
     rng = random.Random(seed)
+    mark = ".,"[seed // 2]
 
     def number():
         value = rng.gauss(0, 10 ** rng.randint(-6, 12))
-        forms = [repr(value), f"{value:.3f}", f"{value:.18e}", f"{value:+.0f}.", "-.5", "-0", "7"]
-        return rng.choice(forms)
+        forms = [
+            repr(value),
+            f"{value:.3f}",
+            f"{value:.18e}",
+            f"{value:+.0f}.",
+            f"{value:.2E}",
+            "-.5",
+            "-0",
+        ]
+        return rng.choice(forms).replace(".", mark)
 
     def note():
         return "".join(rng.choices('abc,"\n -1', k=rng.choice([0, 3, 70, 200])))
 
-    rows = [[note(), number(), note(), number()] for _ in range(1500)]
+    def row(x):
+        """The target is the same number, with too many digits to be read in bulk."""
+        return [note(), x, note(), f"{float(x.replace(mark, '.')):.30e}".replace(".", mark)]
+
+    rows = [row(number()) for _ in range(3000)]
     text = io.StringIO()
     csv_writer(text, quoting=seed % 2).writerows([["a", "x", "b", "y"], *rows])
-    options = "--metric", "sum", "--preds", "x,y", "--keep-axes", 1, "--batch-size", 300 << 3 * seed
-    sums = [math.fsum(float(row[column]) for row in rows) for column in (1, 3)]
-    assert output("eval", csv(text.getvalue()), *options) == {"sum": sums}
+    options = (
+        "--metric",
+        "max_error",
+        "--preds",
+        "x",
+        "--target",
+        "y",
+        "--batch-size",
+        300 << 3 * seed,
+    )
+    assert output("eval", csv(text.getvalue()), *options) == {"max_error": 0}
 
 
 def test_the_first_fault_of_a_csv_file_is_named(csv):
