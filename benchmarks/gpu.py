@@ -130,9 +130,9 @@ def workloads(shrink: int) -> dict[str, Callable[[], Work]]:
     }
 
 
-def best_seconds(run: Run, calls: int) -> float:
+def best_seconds(run: Run, calls: int, device: str) -> float:
     """Of ten runs, or of fewer once they have taken two seconds."""
-    wait = torch.get_device_module(torch.get_default_device()).synchronize
+    wait = torch.get_device_module(device).synchronize
     times: list[float] = []
     while len(times) < 10 and sum(times) < 2:
         wait()
@@ -151,21 +151,21 @@ def main() -> None:
     parser.add_argument("--shrink", type=int, default=1, help="divides the sizes")
     given = parser.parse_args()
     warnings.simplefilter("ignore")
-    torch.set_default_device(given.device)
-    values = torch.rand((1 << 28) // given.shrink)
-    bandwidth = values.nbytes / best_seconds(values.sum, 1)
+    values = torch.rand((1 << 28) // given.shrink, device=given.device)
+    bandwidth = values.nbytes / best_seconds(values.sum, 1, given.device)
     device = torch.cuda.get_device_name() if values.is_cuda else given.device
     print(f"{metrikos.backend()} build on {device}, where a sum reads {bandwidth / 1e9:.0f} GB/s")
     for name, prepare in workloads(given.shrink).items():
         if not re.search(given.pattern, name):
             continue
-        work = prepare()
-        ours = best_seconds(work.ours, work.calls)
+        with torch.device(given.device):  # while it lasts, it slows each call of torch
+            work = prepare()
+        ours = best_seconds(work.ours, work.calls, given.device)
         line = f"{name:20} {1e3 * ours:10.3f} ms"
         if work.read:
             line += f", {work.read / ours / bandwidth:.0%} of that bandwidth"
         if work.peer:
-            peer = best_seconds(work.peer, work.calls)
+            peer = best_seconds(work.peer, work.calls, given.device)
             line += f"; torchmetrics {1e3 * peer:.3f} ms, {peer / ours:.1f}x"
         print(line, flush=True)
 

@@ -14,7 +14,7 @@ processes = multiprocessing.get_context("forkserver")
 processes.set_forkserver_preload(["pytest", "torch", "torchmetrics", "lightning", "ignite.metrics"])
 
 
-def run_rank(folder, port, rank, size, env, work, args):
+def run_rank(folder, port, rank, size, backend, env, work, args):
     as_under_torchrun = {
         **dict.fromkeys(["RANK", "LOCAL_RANK"], str(rank)),
         **dict.fromkeys(["WORLD_SIZE", "LOCAL_WORLD_SIZE"], str(size)),
@@ -24,7 +24,7 @@ def run_rank(folder, port, rank, size, env, work, args):
     store = (
         dist.TCPStore("127.0.0.1", port) if port else dist.FileStore(str(folder / "store"), size)
     )
-    dist.init_process_group("gloo", store=store, rank=rank, world_size=size)
+    dist.init_process_group(backend, store=store, rank=rank, world_size=size)
     (folder / str(rank)).write_bytes(pickle.dumps(work(*args)))
     if dist.is_initialized():
         dist.barrier()
@@ -38,13 +38,15 @@ def tcp_store():
     return dist.TCPStore(*address, is_master=True, master_listen_fd=listener.detach())
 
 
-def on_ranks(size, work, *args, store=None, **env):
+def on_ranks(size, work, *args, store=None, backend="gloo", **env):
     """What `work` returns on each rank. Without a store, they meet in a file."""
     port = store and store.port
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         ranks = [
-            processes.Process(target=run_rank, args=(folder, port, rank, size, env, work, args))
+            processes.Process(
+                target=run_rank, args=(folder, port, rank, size, backend, env, work, args)
+            )
             for rank in range(size)
         ]
         try:

@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from gloo_jobs import on_ranks
 from test_torchmetrics import detection_data
 
 import metrikos
@@ -23,6 +24,7 @@ def test_updates_follow_the_callers_streams_and_outlive_their_inputs(compute_on_
     for stream in torch.cuda.Stream(), torch.cuda.default_stream(), torch.cuda.Stream():
         with torch.cuda.stream(stream):
             values = torch.zeros(SIZE, device="cuda")
+            metric.update(values, weights=torch.tensor(2))  # a change of stream waits for the GPU
             keep_the_stream_busy()
             metric.update(values.add_(1), weights=torch.tensor(2))
             del values
@@ -58,3 +60,16 @@ def test_another_gpu_is_read_and_stays_current():
     with torch.cuda.device(1):
         metric.update(torch.ones(5, device="cuda"))
         assert (metric.compute()["sum"], torch.cuda.current_device()) == (5, 1)
+
+
+def sums_the_ranks():
+    rank = torch.distributed.get_rank()
+    torch.cuda.set_device(rank)
+    metric = metrikos.Collection("sum")
+    metric.update(torch.full([3], rank + 1.0, device="cuda"))
+    return metric.compute()["sum"]
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+def test_nccl_reduces_over_the_gpus():
+    assert on_ranks(2, sums_the_ranks, backend="nccl", NCCL_SOCKET_IFNAME="lo") == [9, 9]

@@ -88,6 +88,15 @@ TEST(Collection, ReadsAnyLayoutAndKeepsAnyAxis) {
   }
 }
 
+TEST(Collection, ReadsAFewRowsOfALargeColumnMajorArray) {
+  constexpr std::int64_t height = 50'000;
+  Reals values(3 * height);
+  std::iota(values.begin(), values.end(), 0);
+  Array const rows(values.data() + 9, DType::float64, {2, 3}, Memory::host, {-2, height});
+  EXPECT_THAT(results_of({"sum"}, {.keep_axes = {1}, .keep_shape = {3}}, {rows}).array("sum").data,
+              ElementsAre(16, 2 * height + 16, 4 * height + 16));
+}
+
 TEST(Collection, BroadcastsOverShortRowsAsIfSpelledOut) {
   std::mt19937_64 random(9);
   std::vector<Request> const metrics{"rel_l2", "r2", "linf", "mape", "anomaly_correlation"};

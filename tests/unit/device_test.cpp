@@ -56,9 +56,8 @@ class Device : public ::testing::TestWithParam<std::string> {
   static void expect_only_launches(Metric& metric, Update const& update) {
     for (int batch = 0; batch < 4; ++batch) update();
     metric.reset();
-    update();
     Events const steady = events_of([&] {
-      for (int batch = 1; batch < 4; ++batch) update();
+      for (int batch = 0; batch < 4; ++batch) update();
     });
     EXPECT_GT(steady.launches, 0);
     EXPECT_EQ(steady.fences, 0);
