@@ -108,7 +108,7 @@ class Contest:
             "usual": workload.make(SIZES["usual"]),
         }
         self.usual_times = [self.checked_time(peer) for peer in workload.peers]
-        self.fastest = workload.peers[np.argmin(self.usual_times)]
+        self.fastest = workload.peers[int(np.argmin(self.usual_times))]
         # A peer that is far behind at the usual size is spared the other large inputs.
         self.contenders = [
             peer

@@ -38,13 +38,20 @@ class CocoEvaluator:
         for image in set(images) - self._places.keys():
             raise InputError(f"there are predictions for image {image!r}, which is not in coco_gt")
         places = [self._places[image] for image in images]
+        # No type may keep a batch that another rejects.
+        apart = len(self.iou_types) > 1
+        parts = {k: self._metric(k).empty_copy() for k in self.iou_types} if apart else {}
         for kind in self.iou_types:
             truths = _native.Annotations("truths", kind, None)
-            self._metric(kind).update(
+            parts.get(kind, self._metric(kind)).update(
                 [_detections(prediction, kind) for prediction in predictions.values()],
                 columns(self._truth, self._truth.imgToAnns, images, truths),
                 places,
             )
+        for part in parts.values():
+            part.wait()
+        for kind, part in parts.items():
+            self._metric(kind).merge(part)
         self.img_ids += images
         self._results.clear()
 

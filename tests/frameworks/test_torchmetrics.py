@@ -272,7 +272,7 @@ def test_nan_strategies():
         assert ours.MeanMetric()(values) == 2
     assert ours.MeanMetric("ignore")(values, torch.tensor([3, 1, 1])) == 1.5
     assert ours.SumMetric(10.0)(values) == 14
-    with pytest.raises(metrikos.InputError, match="preds.* must be a"):
+    with pytest.raises(metrikos.InputError, match=r"preds.* must be a"):
         ours.SumMetric("error")(values)
 
 

@@ -369,3 +369,19 @@ def test_coco_evaluator(iou_type):
     evaluator.synchronize_between_processes()
     theirs = finish(evaluated(THEIRS, truth, results, iou_type, imgIds=images))
     assert_same(finish(evaluator).coco_eval[iou_type], theirs)
+
+
+def test_no_type_keeps_a_batch_that_another_rejects():
+    truth, results = data("segm", 0)
+    evaluator = CocoEvaluator(in_memory(COCO, truth), ["bbox", "segm"])
+    first = results[0]["image_id"]
+    images = [image["id"] for image in truth["images"] if image["id"] != first]
+    with pytest.raises(InputError, match="masks"):
+        evaluator.update({first: prediction(results[:1], "bbox")})
+    for image in images:
+        own = [one for one in results if one["image_id"] == image]
+        evaluator.update({image: prediction(own, "bbox") | prediction(own, "segm")})
+    finish(evaluator)
+    for kind, given in ("bbox", results), ("segm", without_boxes(results)):
+        theirs = finish(evaluated(THEIRS, truth, given, kind, imgIds=images))
+        assert_same(evaluator.coco_eval[kind], theirs)
