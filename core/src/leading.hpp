@@ -35,38 +35,53 @@ struct Leading {
   }
 };
 
-/// With one level it takes only the high unit. Terms beyond the biased exponent `top` make it
-/// incomplete, and void. `rests` gets what is left of each term.
-template <int Levels, class Terms, class Rests = std::nullptr_t>
-METRIKOS_INLINE Leading leading_of(Terms terms, int count, int top, Rests rests = nullptr) {
-  Leading sum{0, 0, top};
-  std::uint64_t const high_bits = Leading::anchor_bits(sum.high_unit());
-  std::uint64_t const low_bits = Levels == 2 ? Leading::anchor_bits(sum.low_unit()) : 0;
-  auto const anchor = bits_as<double>(high_bits);
-  double const anchors = anchor + bits_as<double>(low_bits);
-  std::uint64_t high_sum = 0;
-  std::uint64_t low_sum = 0;
-  std::uint64_t beyond = 0;
-  std::uint64_t left = 0;
-  for (int i = 0; i < count; ++i) {
-    double const term = terms[i];
+/// Sums terms within the biased exponent `top`; any beyond it make the sum incomplete, and void.
+/// With one level it takes only the high unit.
+template <int Levels>
+class Extraction {
+ public:
+  METRIKOS_INLINE explicit Extraction(int top)
+      : top_(top),
+        high_anchor_(Leading::anchor_bits(Leading{0, 0, top}.high_unit())),
+        low_anchor_(Levels == 2 ? Leading::anchor_bits(Leading{0, 0, top}.low_unit()) : 0) {}
+
+  /// Returns what is left of the term.
+  METRIKOS_INLINE double add(double term) {
+    auto const anchor = bits_as<double>(high_anchor_);
     double const high = term + anchor;
     double taken = high - anchor;
-    high_sum += bits_as<std::uint64_t>(high);
-    beyond |= bits_as<std::uint64_t>(high) ^ high_bits;
+    high_ += bits_as<std::uint64_t>(high);
+    beyond_ |= bits_as<std::uint64_t>(high) ^ high_anchor_;
     if constexpr (Levels == 2) {
-      double const moved_anchor = anchors - high;
+      double const moved_anchor = anchor + bits_as<double>(low_anchor_) - high;
       double const low = term + moved_anchor;
       taken = low - moved_anchor;
-      low_sum += bits_as<std::uint64_t>(low);
+      low_ += bits_as<std::uint64_t>(low);
     }
-    left |= bits_as<std::uint64_t>(taken) ^ bits_as<std::uint64_t>(term);
-    if constexpr (std::is_pointer_v<Rests>) rests[i] = term - taken;
+    left_ |= bits_as<std::uint64_t>(taken) ^ bits_as<std::uint64_t>(term);
+    return term - taken;
   }
-  sum.high = std::int64_t(high_sum - count * high_bits);
-  sum.low = std::int64_t(low_sum - count * low_bits);
-  sum.complete = beyond >> 52 == 0 && left << 1 == 0;
-  return sum;
+
+  METRIKOS_INLINE Leading sum(int count) const {
+    return {std::int64_t(high_ - count * high_anchor_), std::int64_t(low_ - count * low_anchor_),
+            top_, beyond_ >> 52 == 0 && left_ << 1 == 0};
+  }
+
+ private:
+  int top_;
+  std::uint64_t high_anchor_;
+  std::uint64_t low_anchor_;
+  std::uint64_t high_ = 0;
+  std::uint64_t low_ = 0;
+  std::uint64_t beyond_ = 0;
+  std::uint64_t left_ = 0;
+};
+
+template <int Levels, class Terms>
+METRIKOS_INLINE Leading leading_of(Terms terms, int count, int top) {
+  Extraction<Levels> extraction(top);
+  for (int i = 0; i < count; ++i) extraction.add(terms[i]);
+  return extraction.sum(count);
 }
 
 METRIKOS_VECTORISED int top_exponent(double const* terms, int count) {
@@ -77,7 +92,8 @@ METRIKOS_VECTORISED int top_exponent(double const* terms, int count) {
 METRIKOS_VECTORISED Leading extract(double const* __restrict terms, int count, int top,
                                     double* __restrict rests) {
   Leading const sum = leading_of<2>(terms, count, top);
-  if (!sum.complete) leading_of<2>(terms, count, top, rests);
+  Extraction<2> again(top);
+  for (int i = 0; !sum.complete && i < count; ++i) rests[i] = again.add(terms[i]);
   return sum;
 }
 

@@ -155,9 +155,8 @@ Digit<Item> first_digit(Index count, Source const& source) {
 /// Most significant digit first: the threads share one pass, and then take buckets that fit their
 /// caches. Kokkos' own sort is single-threaded on the host.
 template <class Item, class Source>
-Vector<Item> sorted(Index count, Source const& source) {
+Vector<Item> sorted(Index count, Source const& source, Digit<Item> const& digit) {
   Executor const host = Executor::host();
-  Digit<Item> const digit = first_digit<Item>(count, source);
   Buckets<Item> buckets = bucketed<Item>(host, count, source, digit.bucket_count, digit);
   if (digit.bucket_count == 1) return std::move(buckets.items);
   Item* const items = buckets.items.data();
@@ -177,7 +176,10 @@ Vector<Item> sorted(Index count, Source const& source) {
   for (auto start = starts.begin(); start + 1 != starts.end(); ++start) {
     Index const size = start[1] - *start;
     if (size <= most_for_one_thread) continue;
-    Vector<Item> const part = sorted<Item>(size, StoredItems<Item>{items + *start});
+    StoredItems<Item> const own{items + *start};
+    Digit<Item> const next = first_digit<Item>(size, own);
+    if (next.bucket_count == 1) continue;  // all are equal
+    Vector<Item> const part = sorted(size, own, next);
     Slices const pieces(host, size, 4096);
     run_on_host("metrikos::sort::copy", pieces.size(), [&](Index piece) {
       Index const begin = pieces.begin(piece);
@@ -214,7 +216,7 @@ Vector<Item> sorted([[maybe_unused]] Executor executor, Index count, Source cons
     return items;
   }
 #endif
-  return radix::sorted<Item>(count, source);
+  return radix::sorted(count, source, radix::first_digit<Item>(count, source));
 }
 
 }  // namespace metrikos

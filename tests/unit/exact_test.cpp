@@ -98,19 +98,22 @@ void expect_exact_at_any_scale(int lowest, int highest) {
       (*values)[random() % values->size()] = Real(random_double(random, odd, odd));
       if (round % 5 == 0) std::fill_n(values->begin(), values->size() / 2, 0);
     }
-    ExactSum sums[3];
+    ExactSum sums[4];
     for (std::size_t i = 0; i < preds.size(); ++i) {
       double const error = double(preds[i]) - target[i];
       sums[0] += preds[i];
       sums[1] += std::abs(error);
       sums[2] += error * error;
+      sums[3] += double(preds[i]) * preds[i];
     }
     int index = 0;
-    for (Term const term : {Term::preds, Term::absolute_error, Term::squared_error}) {
+    for (Term const term :
+         {Term::preds, Term::absolute_error, Term::squared_error, Term::preds_squared}) {
+      if (term == Term::preds_squared && sizeof(Real) > 4) break;  // its reference is rounded
       auto const left = [&](Sums const& own, Options const&) {
         return double((own[term] - sums[index].exact()).sign());
       };
-      Collection metric({metric_of_sums("left", "", {term}, left)});
+      Collection metric({metric_of_sums("left", "", {term, Term::preds}, left)});
       metric.update(preds, target);
       ASSERT_EQ(metric.compute()["left"], 0) << round << ", term " << index;
       ++index;

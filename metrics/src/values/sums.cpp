@@ -43,6 +43,17 @@ struct AddTerms {
     return true;
   }
 
+  /// Returns the terms that it has added: both or none.
+  METRIKOS_INLINE unsigned add_with_squares(Cells const& sums, Term plain, Term square,
+                                            float const* values, int count) const {
+    unsigned const both = bit(plain) | bit(square);
+    Leading parts[2];
+    if ((needs & both) != both || !sum_with_squares(values, count, parts[0], parts[1])) return 0;
+    sums.add(cell_of(plain, needs), parts[0]);
+    sums.add(cell_of(square, needs), parts[1]);
+    return both;
+  }
+
   /// Tells whether all were finite.
   METRIKOS_INLINE bool add_terms(Samples const& samples, Sinks const& out) const {
     int const count = samples.view_size();
@@ -60,10 +71,14 @@ struct AddTerms {
       }
       if ((needs & moment_terms) != 0) finite = Moments{needs, out.sums, count, weight}.add(p, t);
       left &= ~moment_terms;
+    } else {
+      left &= ~add_with_squares(out.sums, Term::preds, Term::preds_squared, p, count);
+      left &= ~add_with_squares(out.sums, Term::target, Term::target_squared, t, count);
     }
-    Index cell = bit_count(needs & ~left);
-    for (unsigned sums = left & ~extreme_terms; sums != 0; sums &= sums - 1, ++cell) {
-      finite &= add_term(out.sums, cell, Term(lowest_bit(sums)), p, t, count, weight);
+    Index cell = 0;
+    for (unsigned sums = needs & ~extreme_terms; sums != 0; sums &= sums - 1, ++cell) {
+      auto const term = Term(lowest_bit(sums));
+      if ((left & bit(term)) != 0) finite &= add_term(out.sums, cell, term, p, t, count, weight);
     }
     Extremes range;
     if ((needs & extreme_terms & terms_without_target) != 0) {

@@ -83,7 +83,15 @@ struct WriteTerms {
 };
 
 /// Takes the first terms for typical, unless they are zeros, and so needs no pass to find the
-/// largest.
+/// largest. With few terms it gives up.
+template <class Terms>
+METRIKOS_INLINE int guess_top(Terms terms, int count) {
+  constexpr int typical = 8;
+  if (count < typical) return Leading::highest_top + 1;
+  int const seen = top_exponent_of(terms, typical);
+  return seen == 0 ? top_exponent_of(terms, count) : seen + (Terms::narrow ? 5 : 10);
+}
+
 struct SumAtAGuess {
   int count;
   double const* weights;  // or null
@@ -95,14 +103,30 @@ struct SumAtAGuess {
 
   template <class Terms>
   METRIKOS_INLINE Leading sum(Terms terms) const {
-    constexpr int typical = 8;
-    if (count < typical) return {};
-    int const seen = top_exponent_of(terms, typical);
-    int const top = seen == 0 ? top_exponent_of(terms, count) : seen + (Terms::narrow ? 5 : 10);
+    int const top = guess_top(terms, count);
     if (top > Leading::highest_top) return {};
     return leading_of<Terms::narrow ? 1 : 2>(terms, count, top);
   }
 };
+
+/// Values that fit one level have squares that fit two, so those need no checks of their own.
+METRIKOS_VECTORISED bool sum_with_squares(float const* values, int count, Leading& sum,
+                                          Leading& squares) {
+  constexpr int least_of_floats = 1023 - 149;
+  int const top =
+      greater(guess_top(Formed<Term::preds, float>{values, values}, count), least_of_floats);
+  if (top > Leading::highest_top) return false;
+  Extraction<1> first(top);
+  Extraction<2> second(2 * top - 1021);
+  for (int i = 0; i < count; ++i) {
+    double const value = values[i];
+    first.add(value);
+    second.add(value * value);
+  }
+  sum = first.sum(count);
+  squares = {second.sum(count).high, second.sum(count).low, second.sum(count).top, true};
+  return sum.complete;
+}
 
 /// Of terms without a sign. It is NaN if one is.
 struct GreatestTerm {
