@@ -21,7 +21,11 @@ class Line(NamedTuple):
         values = arrays[self.array][..., area, cap]
         if self.threshold is not None:
             values = values[np.isclose(params.iouThrs, self.threshold, rtol=0, atol=1e-9)]
-        defined = values[values > -1]
+        # A class's values lie together, and pycocotools' order of summing jumps between classes.
+        ordered = np.empty(values.shape, values.dtype)
+        for first in range(0, values.shape[-1], 128):
+            ordered[..., first : first + 128] = values[..., first : first + 128]
+        defined = ordered[ordered > -1]
         return float(defined.mean()) if defined.size > 0 else -1
 
     def text(self, value: float, params: Params) -> str:
