@@ -57,11 +57,11 @@ class FileMeeting final : public Meeting {
     append(std::to_string(round), text);
     for (;; take_turn(deadline)) {
       read_entries();
-      std::vector<int> const absent = absent_in(round);
+      absent_ = absent_in(round);
       lock(turn_byte, F_UNLCK);
       throw_if_failure(failure_);
-      if (absent.empty()) break;
-      deadline.check(absent);
+      if (absent_.empty()) break;
+      deadline.check(absent_);
       deadline.pause();
     }
     std::vector<std::string> texts;
@@ -103,7 +103,7 @@ class FileMeeting final : public Meeting {
   void take_turn(Deadline& deadline) const {
     for (; !lock(turn_byte, F_WRLCK); deadline.pause()) {
       if (errno != EAGAIN && errno != EACCES) fail("lock");
-      deadline.check({});
+      deadline.check(absent_);
     }
   }
 
@@ -185,6 +185,7 @@ class FileMeeting final : public Meeting {
   int round_ = 0;
   std::map<int, std::map<int, std::string>> texts_;  // by round and rank
   Message failure_;
+  std::vector<int> absent_;  // at the last look, since time may run out while another has the turn
 };
 
 }  // namespace
