@@ -5,6 +5,16 @@
 #include "comm/src/reduce_totals.hpp"
 
 namespace metrikos::streaming {
+namespace {
+
+/// The group's tallies, if there are some and no batch had weights; else null.
+std::int64_t const* plain_counts(Group const& group) {
+  auto const& words = group.reduced.totals[counts].words;
+  if (words.empty() || !group.reduced.totals[weighed].words.empty()) return nullptr;
+  return words.data() + group.index * group.cells.tallies;
+}
+
+}  // namespace
 
 void Finish::add_sums(std::function<void(Copies)> const& kernels) const {
   Store store(state.layout().totals[slot.first_total + sums], executor.memory());
@@ -13,17 +23,14 @@ void Finish::add_sums(std::function<void(Copies)> const& kernels) const {
 }
 
 double Group::weight(Index cell) const {
-  if (!reduced.totals[weighed].words.empty()) return double(tally(cell));
-  auto const& words = reduced.totals[counts].words;
-  return words.empty() ? 0 : double(words[index * cells.tallies + cell]);
+  std::int64_t const* const own = plain_counts(*this);
+  return own != nullptr ? double(own[cell]) : double(tally(cell));
 }
 
 Values Group::weights(Index first, Index count) const {
   Values values{{}, {count}};
-  auto const& words = reduced.totals[counts].words;
-  if (reduced.totals[weighed].words.empty() && !words.empty()) {
-    auto const own = words.begin() + index * cells.tallies + first;
-    values.data.assign(own, own + count);
+  if (std::int64_t const* const own = plain_counts(*this)) {
+    values.data.assign(own + first, own + first + count);
   } else {
     for (Index i = 0; i < count; ++i) values.data.push_back(weight(first + i));
   }
@@ -32,12 +39,10 @@ Values Group::weights(Index first, Index count) const {
 
 std::vector<Index> Group::occupied() const {
   std::vector<Index> found;
-  auto const& words = reduced.totals[counts].words;
-  bool const only_counts = reduced.totals[weighed].words.empty() && !words.empty();
-  std::int64_t const* const own = only_counts ? words.data() + index * cells.tallies : nullptr;
+  std::int64_t const* const own = plain_counts(*this);
   for (Index cell = 0, end = cells.tallies; cell < end; ++cell) {
-    if (only_counts) cell = std::find_if(own + cell, own + end, std::identity{}) - own;
-    if (cell < end && (only_counts || tally(cell).sign() != 0)) found.push_back(cell);
+    if (own != nullptr) cell = std::find_if(own + cell, own + end, std::identity{}) - own;
+    if (cell < end && (own != nullptr || tally(cell).sign() != 0)) found.push_back(cell);
   }
   return found;
 }
