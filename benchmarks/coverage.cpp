@@ -18,14 +18,15 @@ constexpr int replicates = 201;
 
 struct Trial {
   Interval interval;
-  double median;
+  double plain_low;
+  double plain_high;
 };
 
 Trial trial_of(Intervals const& intervals) {
   std::vector<double> values(replicates);
   for (int i = 0; i < replicates; ++i) values[i] = intervals.summary_replicates(i, 0);
   std::ranges::sort(values);
-  return {intervals.summary[0], values[replicates / 2]};
+  return {intervals.summary[0], values[replicates / 40], values[replicates - 1 - replicates / 40]};
 }
 
 void report(char const* name, std::vector<Trial> const& trials) {
@@ -33,10 +34,9 @@ void report(char const* name, std::vector<Trial> const& trials) {
   for (Trial const& trial : trials) mean += trial.interval.value / test_sets;
   int centred = 0;
   int plain = 0;
-  for (auto const& [interval, median] : trials) {
-    double const shift = median - interval.value;
+  for (auto const& [interval, plain_low, plain_high] : trials) {
     centred += int(interval.low <= mean && mean <= interval.high);
-    plain += int(interval.low + shift <= mean && mean <= interval.high + shift);
+    plain += int(plain_low <= mean && mean <= plain_high);
   }
   fmt::print("{:10} {:.4f}: held by {} of {} intervals, and by {} of plain percentiles\n", name,
              mean, centred, test_sets, plain);

@@ -30,7 +30,7 @@ struct Staged : MeanAveragePrecision {
   detection::Ranking rank() const {
     Executor const executor = state().settled();
     return detection::rank_detections(executor, alone, state(), options(),
-                                      order_keys(executor, alone, state()), 0);
+                                      order_keys(executor, alone, state(), SharedIds::repeats), 0);
   }
   using MeanAveragePrecision::state;
   Communicator alone = Communicator::none();

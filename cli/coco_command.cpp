@@ -122,10 +122,6 @@ auto with_progress(Score const& score, CocoRequest request, Communicator const& 
   return score(request, comm);
 }
 
-void print_warnings(CocoReport const& report) {
-  for (auto const& warning : report.result.warnings) fmt::print(stderr, "warning: {}\n", warning);
-}
-
 void print_type(CocoReport const& report, CocoRequest const& request) {
   if (request.iou_types.size() == 1) return;
   print(fmt::format("IoU type: {}\n", name_of(report.options.iou_type)));
@@ -134,7 +130,7 @@ void print_type(CocoReport const& report, CocoRequest const& request) {
 void run_coco(Arguments const& arguments, Communicator const& comm) {
   std::vector<CocoReport> const reports = with_progress(score_coco, arguments.request, comm);
   if (comm.rank() != 0) return;
-  print_warnings(reports[0]);
+  for (CocoReport const& report : reports) print_warnings(report.result.warnings);
   if (arguments.json) return print(json_text(reports));
   for (CocoReport const& report : reports) {
     print_type(report, arguments.request);
@@ -147,7 +143,10 @@ void run_coco(Arguments const& arguments, Communicator const& comm) {
 void run_compare(Arguments const& arguments, Communicator const& comm) {
   auto const comparisons = with_progress(compare_coco, arguments.request, comm);
   if (comm.rank() != 0) return;
-  print_warnings(comparisons[0].first);
+  for (CocoComparison const& comparison : comparisons) {
+    print_warnings(comparison.first.result.warnings);
+    print_warnings(comparison.second.result.warnings);
+  }
   if (arguments.json) return print(json_text(comparisons));
   for (CocoComparison const& comparison : comparisons) {
     print_type(comparison.first, arguments.request);

@@ -4,7 +4,9 @@
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
+#include <set>
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <metrikos/error.hpp>
@@ -54,6 +56,13 @@ void run_on_ranks(CLI::App& command, std::function<void(Communicator const&)> ru
     init(*options);
     run(Communicator::current());
   });
+}
+
+void print_warnings(std::vector<std::string> const& warnings) {
+  static std::set<std::string> printed;
+  for (std::string const& warning : warnings) {
+    if (printed.insert(warning).second) fmt::print(stderr, "warning: {}\n", warning);
+  }
 }
 
 void add_report(CLI::App& command, std::string& path) {

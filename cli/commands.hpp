@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <CLI/CLI.hpp>
 
@@ -22,6 +23,9 @@ void run_on_ranks(CLI::App& command, std::function<void(Communicator const&)> ru
 
 /// Writes to standard output, and throws if that fails.
 void print(std::string_view text);
+
+/// To standard error, each once.
+void print_warnings(std::vector<std::string> const& warnings);
 
 /// An option that takes one of some words.
 template <class T>

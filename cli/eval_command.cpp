@@ -81,7 +81,7 @@ void add_eval(CLI::App& app) {
       arguments->request.metrics.push_back(request_in(text));
     Results const results = evaluate(arguments->request, comm);
     if (comm.rank() != 0) return;
-    if (results.coverage.samples == 0) std::fputs("warning: no sample counted\n", stderr);
+    print_warnings(results.warnings);
     print(arguments->json ? json_text(results) : summary_text(results));
   });
 }

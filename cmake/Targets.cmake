@@ -2,12 +2,23 @@ set(metrikos_layers core comm metrics io)
 list(TRANSFORM metrikos_layers REPLACE ".+" "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/\\0/include>"
   OUTPUT_VARIABLE metrikos_include_dirs)
 
+# These follow the user's flags, and so override them. Exact sums need every operation rounded as it
+# is written, and a fused multiply-add changes borderline matches.
+if(CMAKE_CXX_COMPILER_ID STREQUAL NVHPC)
+  set(metrikos_ieee_flags -Kieee -Mnofma -Mnofprelaxed)
+else()
+  # Without traps, loops with conditions vectorise.
+  set(metrikos_ieee_flags -fno-fast-math -ffp-contract=off -fno-trapping-math)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL IntelLLVM)
+    list(PREPEND metrikos_ieee_flags -fp-model=precise)
+  endif()
+endif()
+
 # What every target of the project shares.
 function(metrikos_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PUBLIC ${metrikos_include_dirs} PRIVATE ${PROJECT_SOURCE_DIR})
-  # A fused multiply-add changes borderline matches. Without traps, loops with conditions vectorise.
-  target_compile_options(${target} PRIVATE -Wall -Wextra -ffp-contract=off -fno-trapping-math)
+  target_compile_options(${target} PRIVATE -Wall -Wextra ${metrikos_ieee_flags})
   if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
     # Or it leaves out the constructors that only functions with target_clones call.
     target_compile_options(${target} PRIVATE "SHELL:-Xclang -mno-constructor-aliases")
@@ -20,7 +31,7 @@ function(metrikos_use_kernels target)
   target_link_libraries(${target} PRIVATE Kokkos::kokkos)
   target_compile_definitions(${target} PRIVATE METRIKOS_BACKEND_${METRIKOS_BACKEND})
   if(METRIKOS_BACKEND STREQUAL CUDA AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-    target_compile_options(${target} PRIVATE --fmad=false)
+    target_compile_options(${target} PRIVATE --fmad=false --ftz=false --prec-div=true --prec-sqrt=true)
     if(fmt_VERSION VERSION_LESS 11) # nvcc cannot run its compile-time checks
       target_compile_definitions(${target} PRIVATE FMT_CONSTEVAL= FMT_USE_CONSTEXPR=1)
     endif()

@@ -10,6 +10,7 @@ target_sources(metrikos_kernels PRIVATE
   src/buffer.cpp
   src/concatenate.cpp
   src/cores.cpp
+  src/floating_point.cpp
   src/runtime.cpp
   src/state.cpp
   src/streams.cpp

@@ -1,4 +1,5 @@
 target_sources(metrikos_host PRIVATE
+  src/detection/bootstrap/comparison.cpp
   src/detection/bootstrap/population.cpp
   src/detection/bootstrap/replicates.cpp
   src/detection/compute.cpp
@@ -10,6 +11,7 @@ target_sources(metrikos_host PRIVATE
   src/detection/mask/text.cpp
   src/detection/protocol.cpp
   src/detection/summary.cpp
+  src/detection/warnings.cpp
   src/metric.cpp
 )
 target_sources(metrikos_kernels PRIVATE
@@ -29,6 +31,7 @@ target_sources(metrikos_host PRIVATE
   src/classification/tasks.cpp
   src/curves/formulas.cpp
   src/streaming/alignment.cpp
+  src/streaming/ambiguity.cpp
   src/streaming/collection.cpp
   src/streaming/feed.cpp
   src/streaming/options.cpp

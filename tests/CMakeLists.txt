@@ -3,6 +3,7 @@ find_program(METRIKOS_TEST_PYTHON NAMES python python3 REQUIRED)
 
 # One GoogleTest program. It runs alone, on one thread and on two, and under mpiexec.
 add_executable(unit_tests
+  unit/ambiguity_test.cpp
   unit/checkpoint_test.cpp
   unit/collection_test.cpp
   unit/communicator_test.cpp
@@ -14,12 +15,13 @@ add_executable(unit_tests
   unit/numbers_test.cpp
   unit/shapes_test.cpp
   unit/table_test.cpp
+  unit/warnings_test.cpp
 )
 metrikos_configure(unit_tests)
 target_link_libraries(unit_tests PRIVATE metrikos GTest::gmock)
 
 metrikos_add_objects(test_scenes unit/scenes.cpp)
-metrikos_add_objects(kernel_tests unit/device_test.cpp unit/kokkos_test.cpp)
+metrikos_add_objects(kernel_tests unit/device_test.cpp unit/elements_test.cpp unit/kokkos_test.cpp)
 metrikos_use_kernels(kernel_tests)
 target_link_libraries(kernel_tests PRIVATE GTest::gmock)
 target_link_libraries(unit_tests PRIVATE test_scenes kernel_tests)

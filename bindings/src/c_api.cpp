@@ -1,3 +1,4 @@
+#include <cstdio>
 #include <deque>
 
 #include <fmt/ranges.h>
@@ -62,8 +63,10 @@ struct Computed {
   Results results;
   Texts names;
   std::vector<metrikos_result> entries;
+  std::string warnings;
 
   explicit Computed(Results computed) : results(std::move(computed)) {
+    for (std::string const& warning : results.warnings) warnings += warning + '\n';
     for (Results::Entry const& entry : results.entries) {
       auto const& [data, shape] = entry.values;
       entries.push_back(
@@ -95,6 +98,8 @@ Array array_of(metrikos_input const& input) {
 struct metrikos_metric {
   std::unique_ptr<NamedMetric> named;
   std::optional<Computed> last{};
+  bool prints_warnings = true;
+  std::string printed{};  // so that a loop does not repeat them
 };
 
 namespace {
@@ -106,6 +111,14 @@ Metric& metric_of(metrikos_metric const* handle) {
 Computed const& last_of(metrikos_metric const* handle) {
   if (not_null(handle, "the metric")->last) return *handle->last;
   throw InputError("there are no results. Call metrikos_compute first");
+}
+
+void print_new_warnings(metrikos_metric& handle, Computed const& last) {
+  if (!handle.prints_warnings || last.warnings.empty() || last.warnings == handle.printed) return;
+  handle.printed = last.warnings;
+  if (metric_of(&handle).communicator().rank() != 0) return;
+  for (std::string const& warning : last.results.warnings)
+    std::fprintf(stderr, "metrikos: warning: %s\n", warning.c_str());
 }
 
 template <class Make>
@@ -175,15 +188,20 @@ metrikos_status metrikos_compute_per_rank(metrikos_metric* metric, int alone) {
   return guarded([&] { metric_of(metric).compute_per_rank(alone != 0); });
 }
 
-metrikos_status metrikos_update(metrikos_metric* metric, metrikos_input const* inputs,
-                                size_t count) {
+metrikos_status bindings::update(metrikos_metric* metric, metrikos_input const* inputs,
+                                 std::size_t count, Language language) {
   return guarded([&] {
     std::vector<NamedArray> arrays;
     for (metrikos_input const& input : std::span(not_null(inputs, "inputs"), count)) {
       arrays.push_back({not_null(input.name, "an input's name"), array_of(input)});
     }
-    not_null(metric, "the metric")->named->update(arrays);
+    not_null(metric, "the metric")->named->update(arrays, language);
   });
+}
+
+metrikos_status metrikos_update(metrikos_metric* metric, metrikos_input const* inputs,
+                                size_t count) {
+  return update(metric, inputs, count, Language::c);
 }
 
 metrikos_status metrikos_reset(metrikos_metric* metric) {
@@ -206,9 +224,18 @@ metrikos_status metrikos_compute(metrikos_metric* metric, metrikos_results* resu
   return guarded([&] {
     not_null(metric, "the metric")->last.reset();
     Computed const& last = metric->last.emplace(metric->named->compute());
+    print_new_warnings(*metric, last);
     auto const [ranks, samples] = last.results.coverage;
     if (results != nullptr) *results = {last.entries.data(), last.entries.size(), ranks, samples};
   });
+}
+
+metrikos_status metrikos_warnings(metrikos_metric const* metric, char const** lines) {
+  return guarded([&] { *not_null(lines, "lines") = last_of(metric).warnings.c_str(); });
+}
+
+metrikos_status metrikos_print_warnings(metrikos_metric* metric, int prints) {
+  return guarded([&] { not_null(metric, "the metric")->prints_warnings = prints != 0; });
 }
 
 metrikos_status metrikos_find(metrikos_metric const* metric, char const* name,

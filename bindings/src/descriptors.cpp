@@ -7,6 +7,7 @@
 
 #include <metrikos/collection.hpp>
 
+#include "bindings/src/named_metric.hpp"
 #include "bindings/src/status.hpp"
 
 #include METRIKOS_FORTRAN_BINDING
@@ -16,15 +17,21 @@ using namespace metrikos::bindings;
 
 namespace {
 
-/// Whether it is an integer or a logical.
-bool is_whole(int type) {
+bool is_logical(int type) {
 #ifdef CFI_type_Logical  // gfortran's codes, which also cover the logicals that C does not have
-  int const family = type & CFI_type_mask;
-  return family == CFI_type_Integer || family == CFI_type_Logical;
+  return (type & CFI_type_mask) == CFI_type_Logical;
 #else
-  constexpr std::array<int, 8> types{CFI_type_Bool,    CFI_type_int8_t,       CFI_type_int16_t,
-                                     CFI_type_int32_t, CFI_type_int64_t,      CFI_type_int,
-                                     CFI_type_long,    CFI_type_int_least32_t};
+  return type == CFI_type_Bool;
+#endif
+}
+
+bool is_integer(int type) {
+#ifdef CFI_type_Logical
+  return (type & CFI_type_mask) == CFI_type_Integer;
+#else
+  constexpr std::array<int, 7> types{CFI_type_int8_t,       CFI_type_int16_t, CFI_type_int32_t,
+                                     CFI_type_int64_t,      CFI_type_int,     CFI_type_long,
+                                     CFI_type_int_least32_t};
   return std::ranges::count(types, type) > 0;
 #endif
 }
@@ -32,7 +39,10 @@ bool is_whole(int type) {
 int type_of(std::string_view name, CFI_cdesc_t const& array) {
   if (array.type == CFI_type_float) return METRIKOS_FLOAT32;
   if (array.type == CFI_type_double) return METRIKOS_FLOAT64;
-  if (is_whole(array.type) && array.elem_len <= 8) {
+  // Whether a compiler's truth is 1 or -1, the first byte shows it.
+  static_assert(std::endian::native == std::endian::little);
+  if (is_logical(array.type) && array.elem_len <= 8) return METRIKOS_BOOL;
+  if (is_integer(array.type) && array.elem_len <= 8) {
     return METRIKOS_INT8 + std::countr_zero(array.elem_len);
   }
   throw InputError(
@@ -46,7 +56,7 @@ struct Axes {
 
 metrikos_input input_of(std::string_view name, CFI_cdesc_t const& array, Axes& axes) {
   int const type = type_of(name, array);
-  auto const element = std::int64_t(array.elem_len);
+  auto const element = type == METRIKOS_BOOL ? 1 : std::int64_t(array.elem_len);
   for (int axis = 0; axis < array.rank; ++axis) {
     CFI_dim_t const& dimension = array.dim[axis];
     if (dimension.sm % element != 0) {
@@ -82,7 +92,7 @@ extern "C" metrikos_status metrikos_fortran_update(
       if (arrays[i] != nullptr) inputs[count++] = input_of(Inputs::names[i], *arrays[i], axes[i]);
     }
   });
-  return status != METRIKOS_OK ? status : metrikos_update(metric, inputs.data(), count);
+  return status != METRIKOS_OK ? status : update(metric, inputs.data(), count, Language::fortran);
 }
 
 /// As metrikos_find, for a result that must have `rank` axes.

@@ -119,6 +119,18 @@ module metrikos
       type(c_results), intent(inout) :: results
     end function
 
+    integer(c_int) function c_warnings(metric, lines) bind(c, name="metrikos_warnings")
+      import
+      type(c_ptr), value :: metric
+      type(c_ptr), intent(out) :: lines
+    end function
+
+    integer(c_int) function c_print_warnings(metric, prints) bind(c, name="metrikos_print_warnings")
+      import
+      type(c_ptr), value :: metric
+      integer(c_int), value :: prints
+    end function
+
     integer(c_int) function c_find(metric, name, rank, found) bind(c, name="metrikos_fortran_find")
       import
       type(c_ptr), value :: metric
@@ -133,10 +145,17 @@ contains
   ! The message of this thread's last call that failed.
   function metrikos_last_error() result(message)
     character(:), allocatable :: message
+
+    message = text_at(c_last_error())
+  end function
+
+  function text_at(address) result(text)
+    type(c_ptr), intent(in) :: address
+    character(:), allocatable :: text
     character(kind=c_char), pointer :: letters(:)
 
-    call c_f_pointer(c_last_error(), letters, [c_length(c_last_error())])
-    message = transfer(letters, repeat(" ", size(letters)))
+    call c_f_pointer(address, letters, [c_length(address)])
+    text = transfer(letters, repeat(" ", size(letters)))
   end function
 
   ! Meets the other ranks, and starts MPI unless the program has. It is needed only for metrics that
@@ -238,15 +257,25 @@ contains
   end subroutine
 
   ! Every rank calls it, and then reads the same results with metrikos_get.
-  subroutine metrikos_compute(metric, samples, stat)
+  ! `warnings` gets a line for each. Without it, new ones go to the first rank's standard error.
+  subroutine metrikos_compute(metric, samples, stat, warnings)
     type(metrikos_metric), intent(inout) :: metric
     integer(c_int64_t), intent(out), optional :: samples
     integer, intent(out), optional :: stat
+    character(:), allocatable, intent(out), optional :: warnings
     type(c_results) :: results
+    type(c_ptr) :: lines
+    integer(c_int) :: status
 
     results%samples = 0
-    call report(c_compute(metric%handle, results), stat)
+    status = c_print_warnings(metric%handle, merge(0_c_int, 1_c_int, present(warnings)))
+    if (status == metrikos_ok) status = c_compute(metric%handle, results)
+    call report(status, stat)
     if (present(samples)) samples = results%samples
+    if (.not. present(warnings)) return
+    warnings = ""
+    if (status /= metrikos_ok) return
+    if (c_warnings(metric%handle, lines) == metrikos_ok) warnings = text_at(lines)
   end subroutine
 
   subroutine get_number(metric, name, value, stat)

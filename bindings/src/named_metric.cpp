@@ -60,9 +60,9 @@ class NamedCollection final : public NamedMetric {
   Metric& metric() override { return collection_; }
   Results compute() const override { return collection_.compute(); }
 
-  void update(std::span<NamedArray const> named) override {
+  void update(std::span<NamedArray const> named, Language language) override {
     auto const arrays = in_order(named, Inputs::names);
-    Inputs inputs;
+    Inputs inputs{.broadcast_from_first_axis = language == Language::fortran};
     for (int input = 0; input < Inputs::count; ++input) inputs[input] = arrays[input];
     collection_.update(inputs);
   }
@@ -77,7 +77,7 @@ class BoxMap final : public NamedMetric {
 
   Metric& metric() override { return map_; }
 
-  void update(std::span<NamedArray const> named) override {
+  void update(std::span<NamedArray const> named, Language /*language*/) override {
     auto const [offsets, boxes, scores, labels, truth_offsets, truth_boxes, truth_labels,
                 truth_areas, truth_crowds, image_ids] =
         in_order(named, std::to_array<std::string_view>(
@@ -89,7 +89,7 @@ class BoxMap final : public NamedMetric {
 
   Results compute() const override {
     DetectionResult const result = map_.compute();
-    Results results{.entries = {}, .coverage = result.coverage};
+    Results results{.entries = {}, .coverage = result.coverage, .warnings = result.warnings};
     for (DetectionFigure const& figure : result.summary) {
       results.entries.push_back({figure.name, "", {{figure.value}}});
     }
@@ -120,12 +120,14 @@ void set(DetectionOptions& options, std::string const& name, std::string const& 
     options.max_detections = numbers_in<int>(name, value);
   } else if (name == "class_agnostic") {
     options.class_agnostic = flag_in(name, value);
+  } else if (name == "shared_ids") {
+    options.shared_ids = flag_in(name, value);
   } else if (name == "compute_on_cpu") {
     options.compute_on_cpu = flag_in(name, value);
   } else {
     throw InputError(fmt::format(
         "box mAP has no option named \"{}\". It has box_format, iou_thresholds, recall_points, "
-        "max_detections, class_agnostic and compute_on_cpu",
+        "max_detections, class_agnostic, shared_ids and compute_on_cpu",
         name));
   }
 }

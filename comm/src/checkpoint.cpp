@@ -171,7 +171,8 @@ void add_totals(State& state, Block const& block, std::string const& path) {
 }
 
 void check_contents(BlockReader& file, State const& state, std::string const& path) {
-  if (std::string const saved = text_in(file.read()); saved != state.signature()) {
+  std::string const saved = text_in(file.read());
+  if (saved != state.signature() && std::ranges::count(state.layout().equivalents, saved) == 0) {
     throw InputError(
         fmt::format("{}: the checkpoint is of {}, not of {}", path, saved, state.signature()));
   }

@@ -18,7 +18,8 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::uint64_t magic = 0x534f4b495254454d;  // "METRIKOS"
-constexpr std::uint64_t format_version = 1;
+// Format 2 fills bits that are 0 in format 1, so one reader serves both.
+constexpr std::uint64_t format_version = 2;
 
 // Each step is a bijection, so a change to any one word changes the result.
 std::uint64_t checksum_with(std::uint64_t checksum, std::span<std::uint64_t const> words) {
@@ -68,10 +69,10 @@ BlockReader::BlockReader(std::string path, std::optional<std::string_view> image
   if (bytes_left_ < sizeof magic || get(1)[0] != magic) {
     throw InputError(fmt::format("{}: it is not a checkpoint of Metrikos", path_));
   }
-  if (std::uint64_t const version = get(1)[0]; version != format_version) {
-    throw InputError(
-        fmt::format("{}: the checkpoint has format version {}, and this Metrikos reads version {}",
-                    path_, version, format_version));
+  if (std::uint64_t const version = get(1)[0]; version < 1 || version > format_version) {
+    throw InputError(fmt::format(
+        "{}: the checkpoint has format version {}, and this Metrikos reads versions 1 to {}", path_,
+        version, format_version));
   }
 }
 

@@ -5,6 +5,8 @@
 
 #include <metrikos/exact_sum.hpp>
 
+#include "core/src/floating_point.hpp"
+
 namespace metrikos {
 namespace {
 
@@ -128,6 +130,7 @@ int Exact::sign() const { return long_ ? Digits(*this).sign() : sign_of(double(w
 
 Exact::operator double() const {
   if (!long_) return double(whole_);
+  DefaultFloatingPoint const mode;
   Digits const own(*this);
   if (!own.finite()) return own.beyond;
   auto const [mantissa, exponent] = own.rounded();
@@ -171,6 +174,7 @@ double operator/(Exact const& a, Exact const& b) {
   auto const is_double = [](std::int64_t whole) { return std::abs(double(whole)) < 0x1p53; };
   if (Exact::both_whole(a, b) && is_double(a.whole_) && is_double(b.whole_))
     return double(a.whole_) / double(b.whole_);
+  DefaultFloatingPoint const mode;
   Exact::Digits const above(a);
   Exact::Digits const below(b);
   if (!above.finite() || !below.finite()) return above.stand_in() / below.stand_in();

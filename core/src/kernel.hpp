@@ -6,6 +6,7 @@
 
 #include <metrikos/error.hpp>
 
+#include "core/src/floating_point.hpp"
 #include "core/src/runtime.hpp"
 
 namespace metrikos {
@@ -30,16 +31,36 @@ inline void check_cuda(cudaError_t status) {
 inline std::mutex launch_mutex;
 #endif
 
+/// Each thread of the host has a floating-point mode of its own.
+template <class Kernel>
+struct HostChunks {
+  Kernel kernel;
+  Index count;
+  Index chunk;
+
+  void operator()(Index index) const {
+    DefaultFloatingPoint const mode;
+    for (Index i = index * chunk, end = lesser(count, i + chunk); i < end; ++i) kernel(i);
+  }
+};
+
+template <class Kernel>
+void launch_on_host(char const* label, Index count, Kernel const& kernel, int chunk = 1) {
+  Kokkos::RangePolicy<HostSpace, Kokkos::IndexType<Index>, Kokkos::Schedule<Kokkos::Dynamic>> range(
+      0, divide_up(count, chunk));
+  Kokkos::parallel_for(label, range.set_chunk_size(1), HostChunks<Kernel>{kernel, count, chunk});
+}
+
 /// Enqueues `kernel(0)` to `kernel(count - 1)`. Host threads take `chunk` indices at a time.
 template <class Kernel>
 void launch(char const* label, [[maybe_unused]] Executor executor, Index count,
             Kernel const& kernel, int chunk = 1) {
-  using Indices = Kokkos::IndexType<Index>;
   if (count == 0) return;
 #ifdef METRIKOS_BACKEND_CUDA
   static_assert(sizeof(Kernel) < 3900, "a kernel must fit in the arguments of its launch");
   if (!executor.on_host()) {
-    Kokkos::RangePolicy<Kokkos::Cuda, Indices> const range(device_space(executor), 0, count);
+    Kokkos::RangePolicy<Kokkos::Cuda, Kokkos::IndexType<Index>> const range(device_space(executor),
+                                                                            0, count);
     // Without the hint, a kernel above 512 bytes goes through constant memory, and its launch waits
     // for the last one that did.
     using Kokkos::Experimental::WorkItemProperty;
@@ -51,8 +72,7 @@ void launch(char const* label, [[maybe_unused]] Executor executor, Index count,
     return check_cuda(cudaGetLastError());
   }
 #endif
-  Kokkos::RangePolicy<HostSpace, Indices, Kokkos::Schedule<Kokkos::Dynamic>> range(0, count);
-  Kokkos::parallel_for(label, range.set_chunk_size(chunk), kernel);
+  launch_on_host(label, count, kernel, chunk);
 }
 
 /// [0, count) cut into equal, consecutive slices, one for each task.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/src/precision.hpp"
 #include "core/src/reader.hpp"
 
 // Loops over a tile: a few values in the nearest cache, of one type whatever the input's. Element
@@ -28,7 +29,6 @@ struct alignas(tile_size < 64 ? 8 : 64) Tile {
 };
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
-inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 /// What a value that is not a whole number, or does not fit, becomes as a label.
 inline constexpr std::int32_t not_a_label = std::numeric_limits<std::int32_t>::min();
@@ -92,7 +92,7 @@ struct LoadStrip {
 
   template <class From>
   METRIKOS_INLINE static To converted(From value) {
-    if constexpr (!std::is_same_v<To, std::int32_t>) {
+    if constexpr (!std::is_same_v<To, std::int32_t> || std::is_same_v<From, Boolean>) {
       return convert<To>(value);
     } else if constexpr (std::is_integral_v<From>) {
       constexpr std::uint64_t offset = std::is_signed_v<From> ? 0x80000000 : 0;
@@ -100,7 +100,8 @@ struct LoadStrip {
       return sizeof(From) < 4 || fits ? To(value) : not_a_label;
     } else {
       auto const real = double(value);
-      auto const label = To(real > -0x1p31 && real < 0x1p31 ? real : 0);
+      constexpr double limit = whole_limit<From> < 0x1p31 ? whole_limit<From> : 0x1p31;
+      auto const label = To(real > -limit && real < limit ? real : 0);
       return double(label) == real ? label : not_a_label;
     }
   }
@@ -117,7 +118,8 @@ struct LoadStrip {
 
   template <class From>
   METRIKOS_INLINE Extremes copy(From const* __restrict values, Index step) const {
-    if constexpr (std::is_same_v<To, double> && sizeof(From) <= 4 && !std::is_integral_v<From>) {
+    if constexpr (std::is_same_v<To, double> && (sizeof(From) == 2 || sizeof(From) == 4) &&
+                  !std::is_integral_v<From>) {
       ExtremeBits<float> bits;
       for (int i = 0; i < count; ++i) {
         auto const value = float(double(values[i * step]));
@@ -199,6 +201,7 @@ struct Bins {
   double low;
   double high;
   int count;
+  Precision precision{};  // in which the inner edges meet the values
 
   METRIKOS_INLINE double width() const { return (high - low) / count; }
   METRIKOS_INLINE double edge(int bin) const { return bin == count ? high : bin * width() + low; }
@@ -217,8 +220,8 @@ METRIKOS_VECTORISED void find_bins(double const* __restrict values, int count, B
     double const value = values[i];
     // The nearest edge is safe from rounding, and the value is on one side of it.
     double const edge = lesser(greater((value - bins.low) * scale, 0.0), last) + rounder - rounder;
-    out[i] = first + int(edge + (value < edge * width + bins.low ? -1.0 : 0.0) +
-                         (value > highest ? 1.0 : 0.0));
+    bool const below = value < bins.precision.rounded(edge * width + bins.low);
+    out[i] = first + int(edge + (below ? -1.0 : 0.0) + (value > highest ? 1.0 : 0.0));
   }
 }
 

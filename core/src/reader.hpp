@@ -8,6 +8,13 @@
 
 namespace metrikos {
 
+/// Any byte but 0 is true. Pillow's masks hold 255, and Intel Fortran's logicals -1.
+struct Boolean {
+  std::uint8_t byte;
+
+  METRIKOS_INLINE explicit operator double() const { return byte != 0 ? 1 : 0; }
+};
+
 struct Half {
   std::uint16_t bits;
 
@@ -33,6 +40,7 @@ template <class Use>
 METRIKOS_INLINE auto with_elements(DType type, void const* data, Use const& use) {
   switch (type) {
     case DType::boolean:
+      return use(static_cast<Boolean const*>(data));
     case DType::uint8:
       return use(static_cast<std::uint8_t const*>(data));
     case DType::uint16:
@@ -60,18 +68,34 @@ METRIKOS_INLINE auto with_elements(DType type, void const* data, Use const& use)
   }
 }
 
-/// What a value that is not a whole number, or does not fit, becomes as an integer.
+/// From this magnitude on, a floating type skips whole numbers. A label or id there may be the
+/// rounding of another, as bfloat16 turns the classes 256 and 257 into one.
+template <class Real>
+inline constexpr double whole_limit = std::is_same_v<Real, BrainFloat> ? 0x1p8
+                                      : std::is_same_v<Real, Half>     ? 0x1p11
+                                      : std::is_same_v<Real, float>    ? 0x1p24
+                                                                       : 0x1p53;
+
+inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 inline constexpr std::int64_t not_an_integer = std::numeric_limits<std::int64_t>::min();
 
+/// A value that would change becomes `not_a_number` or `not_an_integer`, which checks then refuse.
 template <class To, class From>
 METRIKOS_INLINE To convert(From value) {
-  if constexpr (std::is_floating_point_v<To>) {
-    return To(double(value));
+  if constexpr (std::is_same_v<From, Boolean>) {
+    return To(int(value.byte != 0));
+  } else if constexpr (std::is_floating_point_v<To>) {
+    auto const real = double(value);
+    if constexpr (std::is_integral_v<From> && sizeof(From) == 8) {
+      constexpr double beyond = std::is_signed_v<From> ? 0x1p63 : 0x1p64;
+      if (real >= beyond || From(real) != value) return To(not_a_number);
+    }
+    return To(real);
   } else if constexpr (std::is_integral_v<From>) {
     return To(value);
   } else {
     auto const real = double(value);
-    bool const fits = real > -0x1p63 && real < 0x1p63;
+    bool const fits = real > -whole_limit<From> && real < whole_limit<From>;
     return fits && double(std::int64_t(real)) == real ? std::int64_t(real) : not_an_integer;
   }
 }

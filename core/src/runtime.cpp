@@ -198,8 +198,7 @@ Index task_count(Executor executor) {
 
 void run_on_host(char const* label, Index count, std::function<void(Index)> const& task) {
   std::vector<std::exception_ptr> errors(count);
-  Kokkos::RangePolicy<HostSpace, Kokkos::Schedule<Kokkos::Dynamic>> range(0, count);
-  Kokkos::parallel_for(label, range.set_chunk_size(1), HostTask{&task, errors.data()});
+  launch_on_host(label, count, HostTask{&task, errors.data()});
   for (auto const& error : errors) {
     if (error) std::rethrow_exception(error);
   }

@@ -26,8 +26,8 @@ class Staging {
   /// `array` where the kernels can read it. It is copied only if it is elsewhere.
   Array reachable(Array const& array);
 
-  template <class T>
-  Span<T const> reachable(std::vector<T> const& values) {
+  template <std::ranges::contiguous_range Range, class T = std::ranges::range_value_t<Range>>
+  Span<T const> reachable(Range const& values) {
     Array const bytes(
         std::span(reinterpret_cast<char const*>(values.data()), values.size() * sizeof(T)));
     return {static_cast<T const*>(reachable(bytes).data()), Index(values.size())};

@@ -105,9 +105,10 @@ void Table::append(Executor executor, Table const& other) {
 }
 
 State::State(Layout layout, Memory memory) : layout_(std::move(layout)), memory_(memory) {
+  check_compiled_arithmetic();
   require_kokkos();
   auto const is_key = [](std::uint64_t word, Index place) {
-    return place > 0 || word <= Key::left_out;
+    return place > 0 || std::uint32_t(word) <= Key::left_out;
   };
   tables_.emplace_back(
       "keys", std::vector<Column>{{"kind, id, content hash", DType::uint64, 3, is_key}}, memory);
@@ -156,9 +157,6 @@ void State::reset() {
 }
 
 void State::merge(State const& other) {
-  if (signature() != other.signature()) {
-    throw InputError(fmt::format("cannot merge {} into {}", other.signature(), signature()));
-  }
   std::vector<Total> const totals = other.totals();
   update(Executor(memory_), [&](Batch& batch) {
     auto const shift = std::uint32_t(keys().size);
@@ -229,6 +227,7 @@ std::optional<Fault> State::Batch::fault() const {
 
 void State::update(Executor source, std::function<void(Batch&)> const& fold) {
   require_kokkos();
+  DefaultFloatingPoint const mode;
   Executor const executor = source.memory() == memory_ ? source : Executor(memory_);
   if (stream_ && stream_ != executor.stream()) wait_for_device();
   stream_ = executor.stream();

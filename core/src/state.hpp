@@ -50,9 +50,11 @@ class Table {
 
 /// What a keyed row belongs to, such as an image. Of the keys with one id, only one counts.
 struct Key {
-  enum Kind : std::uint64_t { identified, anonymous, left_out };
+  enum Kind : std::uint32_t { identified, anonymous, left_out };
 
   Kind kind;
+  /// Of what every true repeat of it shares. It is 0 where unknown, as in checkpoints of format 1.
+  std::uint32_t truth_hash;
   std::int64_t id;
   std::uint64_t content_hash;
 };
@@ -100,6 +102,8 @@ struct Layout {
   std::vector<Total> totals{};
   /// Each of these tables gets a first column, of type uint32, with the row's series.
   std::vector<Rows> rows{};
+  /// Other signatures whose checkpoints hold the same state, and so load too.
+  std::vector<std::string> equivalents{};
 };
 
 /// All that a metric remembers. Reset, merge and the atomicity of batches are written here, once.
@@ -129,6 +133,7 @@ class State {
     tables_[1 + table].reserve(settled(), size);
   }
   void reset();
+  /// `other` has the same tables and totals.
   void merge(State const& other);
 
   /// Waits for all updates, and gives the executor on which to read the state.

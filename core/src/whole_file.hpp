@@ -8,6 +8,7 @@
 namespace metrikos {
 
 /// Writes beside `path`, which changes only at `commit`. Failures are InputErrors that name it.
+/// As with a write in place, a symbolic link is followed, and the file keeps its permissions.
 class WholeFile {
  public:
   explicit WholeFile(std::string path);
@@ -22,6 +23,7 @@ class WholeFile {
   [[noreturn]] void fail() const;
 
   std::string path_;
+  std::string destination_;
   std::string draft_;
   Descriptor file_;
 };

@@ -3,6 +3,7 @@
 
 #include "comm/src/checkpoint.hpp"
 #include "comm/src/collectives.hpp"
+#include "core/src/floating_point.hpp"
 #include "core/src/state.hpp"
 
 namespace metrikos {
@@ -35,7 +36,11 @@ Metric::~Metric() = default;
 
 void Metric::reset() { state_->reset(); }
 
-void Metric::merge(Metric const& other) { state_->merge(*other.state_); }
+void Metric::merge(Metric const& other) {
+  if (state_->signature() != other.state_->signature())
+    throw InputError("cannot merge " + other.state_->signature() + " into " + state_->signature());
+  state_->merge(*other.state_);
+}
 
 void Metric::wait() const {
   if (auto const rejection = state_->take_rejection(false)) throw InputError(*rejection);
@@ -59,6 +64,7 @@ void Metric::reduce(std::optional<Communicator> const& chosen,
                     std::string const& call) const {
   Communicator const comm = choose(chosen);
   Executor const executor = state_->settled();
+  DefaultFloatingPoint const mode;
   if (comm.size() == 1) {
     wait();
   } else {

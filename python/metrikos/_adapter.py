@@ -19,6 +19,11 @@ def refuse_unless(supported: bool, what: str, instead: str) -> None:
         raise InputError(f"Metrikos does not support {what}. {instead}")
 
 
+def widened(labels: torch.Tensor) -> torch.Tensor:
+    """torch compares a number in the tensor's own type, where 256 is the byte 0."""
+    return labels.double() if labels.is_floating_point() else labels.long()
+
+
 class Adapter:
     """Native metrics under another framework's interface.
 

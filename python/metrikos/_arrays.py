@@ -1,6 +1,7 @@
 """The inputs that the extension cannot take as they are."""
 
 import sys
+from itertools import chain
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -33,8 +34,9 @@ def may_be_wrapper(kind: Any) -> bool:
     return kind.__torch_dispatch__ is not tensor.__torch_dispatch__
 
 
-def readable(value: Any, gpu: int | None, stream: int | None) -> tuple[object, int | None]:
-    """A DLPack capsule or a NumPy array with the values, and the stream on which they are ready.
+def readable(value: Any, gpu: int | None, stream: int | None) -> tuple[object, int | None, bool]:
+    """A DLPack capsule or a NumPy array with the values, the stream on which they are ready, and
+    whether its 16-bit integers are the bits of bfloat16, which NumPy cannot export.
 
     `gpu` is the one that the kernels can read, and `stream` that of the call's earlier inputs.
     """
@@ -47,12 +49,17 @@ def readable(value: Any, gpu: int | None, stream: int | None) -> tuple[object, i
     kind, index = device_of(value)
     if kind in CUDA_DEVICES and index == gpu:
         stream = current_stream(value) if stream is None else stream
-        return exported(value, stream=stream or LEGACY_STREAM), stream
+        return exported(value, stream=stream or LEGACY_STREAM), stream, False
     if kind in HOST_DEVICES:
-        return exported(value), None
+        return exported(value), None, False
     if hasattr(value, "cpu"):
-        return exported(value.cpu()), None
-    return plain_array(value.get() if is_from(value, "cupy", "ndarray") else value), None
+        return exported(value.cpu()), None, False
+    array = with_mask(value.get() if is_from(value, "cupy", "ndarray") else value)
+    if is_masked(array):
+        raise ValueError("some of its elements are masked, which only a Collection can leave out")
+    if array.dtype.name == "bfloat16":
+        return plain_array(array.view(np.uint16)), None, True
+    return plain_array(array), None, False
 
 
 def lacks_storage(tensor: Any) -> bool:
@@ -89,12 +96,31 @@ def current_stream(value: Any) -> int:
     return 0
 
 
-def plain_array(value: Any) -> npt.NDArray[Any]:
-    if is_from(value, "numpy.ma", "MaskedArray") and value.mask.any():
-        raise ValueError("it is a masked array; pass its data, and mask=~array.mask")
+def is_masked(array: Any) -> bool:
+    return is_from(array, "numpy.ma", "MaskedArray") and bool(array.mask.any())
+
+
+def with_mask(value: Any) -> npt.NDArray[Any]:
+    """As a NumPy array, which is a masked one if any part of it is. np.asarray would drop that."""
+    if is_from(value, "dask.array", "Array"):
+        value = value.compute()
+    if not isinstance(value, list | tuple) or holds_only_numbers(value):
+        return np.asanyarray(value)
+    parts = [with_mask(part) for part in value]
+    if not any(map(is_masked, parts)):
+        return np.asarray(parts)
+    return np.ma.array([np.asarray(part) for part in parts], mask=[*map(np.ma.getmaskarray, parts)])
+
+
+def holds_only_numbers(items: list[Any] | tuple[Any, ...]) -> bool:
+    kinds = set(map(type, items))
+    if kinds and kinds <= {list, tuple}:
+        return holds_only_numbers([*chain.from_iterable(items)])
+    return all(kind is np.ndarray or issubclass(kind, int | float | np.generic) for kind in kinds)
+
+
+def plain_array(value: npt.NDArray[Any]) -> npt.NDArray[Any]:
     array = np.asarray(value)
-    if array.dtype.name == "bfloat16":
-        array = array.astype(np.float32)
     if array.dtype.kind not in "biuf":
         raise ValueError(f"its elements are of type {array.dtype}, and must be real numbers")
     native = array.dtype.newbyteorder("=")

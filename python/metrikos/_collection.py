@@ -1,12 +1,15 @@
 """The metrics of the table: all but mean average precision."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict, Unpack
 
 from metrikos import _native
 from metrikos._arrays import ArrayLike
+from metrikos._masks import with_masks_joined
 from metrikos._metric import Metric, Path, encode_path
+from metrikos._named_axes import Axes, aligned
 from metrikos._ranks import Ranks
 
 if TYPE_CHECKING:
@@ -16,6 +19,8 @@ if TYPE_CHECKING:
 class Options(TypedDict, total=False):
     """`metric_table()` says which of these each metric takes. None leaves one at its default."""
 
+    accept: Literal["finite", "infinite", "nan"] | None
+    all_classes: bool | None
     average: Literal["micro", "macro", "weighted", "none"] | None
     beta: float | None
     bins: int | None
@@ -35,6 +40,7 @@ class Options(TypedDict, total=False):
     member_axis: int | None
     members: int | None
     norm: Literal["l1", "l2", "max"] | None
+    one_hot: bool | None
     outputs: int | None
     task: Literal["binary", "multiclass", "multilabel"] | None
     threshold: float | None
@@ -73,6 +79,8 @@ class Results(Mapping[str, Any]):
     by_name: dict[str, Any]
     ranks: int
     samples: int
+    warnings: list[str] = field(default_factory=list)
+    """Why a value is undefined, or what a mean has left out"""
 
     def plot(self) -> "Figure":
         """A panel for the numbers, and one for each curve or array. It needs matplotlib."""
@@ -95,6 +103,8 @@ class Collection(Metric[_native.Collection]):
 
     An option goes to each metric that takes it and has not set it.
     """
+
+    _first_axes: Axes | None = None
 
     def __init__(
         self,
@@ -121,8 +131,21 @@ class Collection(Metric[_native.Collection]):
         queries: ArrayLike | None = None,
         climatology: ArrayLike | None = None,
     ) -> None:
-        """Adds a batch, which counts whole or not at all. It never communicates."""
-        self._native.update(preds, target, weights, mask, queries, climatology)
+        """Adds a batch, which counts whole or not at all. It never communicates.
+
+        A masked element of a NumPy array leaves its sample out. xarray's arrays are paired by the
+        names and coordinates of their dimensions.
+        """
+        if self._native.update_if_plain(preds, target, weights, mask, queries, climatology):
+            return
+        inputs = preds, target, weights, mask, queries, climatology
+        arrays, class_axis, axes = aligned(inputs, self._first_axes)
+        self._native.update_along(with_masks_joined(self._native, arrays, class_axis), class_axis)
+        self._first_axes = self._first_axes or axes
+
+    def merge_statistics(self, other: "Collection") -> None:
+        """As `merge`, from other metrics that keep the same statistics, such as precision and recall."""
+        self._native.merge_statistics(other._native)
 
     def compute(self, communicator: Ranks = None, *, report: Path = "") -> Results:
         """Every rank calls it, and gets the same results. The state stays as it is.
@@ -130,7 +153,10 @@ class Collection(Metric[_native.Collection]):
         Rank 0 writes a page with their plots to `report`.
         """
         path = encode_path(report) if report else b""
-        return Results(*self._native.compute(self._ranks(communicator), path))
+        results = Results(*self._native.compute(self._ranks(communicator), path))
+        for message in results.warnings:
+            warnings.warn(message, stacklevel=2)
+        return results
 
 
 class Parameter(NamedTuple):

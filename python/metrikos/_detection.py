@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 from metrikos import _native
 from metrikos._arrays import ArrayLike, FloatArray
 from metrikos._detection_results import Comparison, DetectionResult
+from metrikos._errors import InputError
 from metrikos._metric import Metric, Path, encode_path
 from metrikos._ranks import Ranks, resolve
 
@@ -29,6 +30,7 @@ class DetectionOptions(TypedDict, total=False):
     sigmas: Sequence[float] | FloatArray | None
     lvis: bool
     class_agnostic: bool
+    shared_ids: bool
     curves: bool
     compute_on_cpu: bool
     explain: bool | Mapping[str, float]
@@ -107,8 +109,8 @@ class MeanAveragePrecision(Metric[_native.MeanAveragePrecision]):
 
 
 class FileOptions(DetectionOptions, total=False):
-    image_ids: Iterable[int | str]
-    classes: Iterable[int | str]
+    image_ids: Iterable[int | str] | None
+    classes: Iterable[int | str] | None
     """By id or by name"""
     repeated_images: Literal["refuse", "repeat", "split"]
     seed: int
@@ -151,6 +153,19 @@ def compare_coco(
     return Comparison._from_native(*_native.compare_coco(request, resolve(communicator)))
 
 
+def _chosen(name: str, options: dict[str, Any]) -> list[str]:
+    """The ids or names of a subset. An empty list stands for all."""
+    given = options.pop(name, None)
+    if given is None:
+        return []
+    listed = [] if isinstance(given, str | bytes) or not isinstance(given, Iterable) else [*given]
+    if not listed:
+        raise InputError(
+            f"{name} is {given!r}, and must be a list of at least one, or None for all"
+        )
+    return [str(one.item() if hasattr(one, "item") else one) for one in listed]
+
+
 def _request(
     truth: Path, results: Iterable[Path], replicates: int | None, options: dict[str, Any]
 ) -> dict[str, Any]:
@@ -158,8 +173,8 @@ def _request(
     return {
         "ground_truth": encode_path(truth),
         "results": [encode_path(file) for file in results],
-        "image_ids": [str(image) for image in options.pop("image_ids", ())],
-        "classes": [str(category) for category in options.pop("classes", ())],
+        "image_ids": _chosen("image_ids", options),
+        "classes": _chosen("classes", options),
         "repeated_images": options.pop("repeated_images", "refuse"),
         "bootstrap": None if replicates is None else resampling,
         "report": encode_path(options.pop("report", "")),

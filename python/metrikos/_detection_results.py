@@ -94,6 +94,8 @@ class Interval(NamedTuple):
     standard_error: float
     above_zero: float
     """The share of the replicates"""
+    p_value: float
+    """Of a difference, against both sides being alike; else NaN"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,6 +152,7 @@ class DetectionResult(Mapping[str, float]):
         for name in ("stats", "iou_thresholds", "recall_points"):
             fields[name] = np.array(fields[name])
         fields["classes"] = _named(ClassFigures, fields["classes"], fields.pop("class_names", None))
+        fields.pop("has_quoted_ids", None)
         image_names = fields.pop("image_names", None)
         if "explanation" in fields:
             fields["explanation"] = Explanation._from_native(fields["explanation"], image_names)

@@ -9,7 +9,9 @@ from metrikos._detection_results import DetectionResult
 from metrikos._errors import InputError
 from metrikos._ranks import Ranks, alone
 from metrikos.pycocotools import COCO, COCOeval
-from metrikos.pycocotools._params import plain_id
+from metrikos.pycocotools._checks import check_truth
+from metrikos.pycocotools._ids import ascending, identity, places_of, plain_id
+from metrikos.pycocotools._params import Params
 from metrikos.pycocotools._scoring import columns
 from metrikos.pycocotools.cocoeval import _ours
 
@@ -28,8 +30,10 @@ class CocoEvaluator:
         self.coco_eval = {kind: COCOeval(coco_gt, iouType=kind) for kind in self.iou_types}
         self.img_ids: list[Any] = []
         self._truth = _ours(coco_gt)
-        self._places = {image: place for place, image in enumerate(sorted(self._truth.imgs))}
+        check_truth(self._truth)
+        self._places = places_of(ascending(self._truth.imgs))
         self._metrics: dict[str, MeanAveragePrecision] = {}
+        self._params: dict[str, Params] = {}
         self._results: dict[str, DetectionResult] = {}
 
     def update(self, predictions: Mapping[Any, Mapping[str, Any]]) -> None:
@@ -45,7 +49,7 @@ class CocoEvaluator:
             truths = _native.Annotations("truths", kind, None)
             parts.get(kind, self._metric(kind)).update(
                 [_detections(prediction, kind) for prediction in predictions.values()],
-                columns(self._truth, self._truth.imgToAnns, images, truths),
+                columns(self._truth, self._truth._annotations_of, images, truths),
                 places,
             )
         for part in parts.values():
@@ -71,12 +75,17 @@ class CocoEvaluator:
             evaluation.summarize()
 
     def _compute(self, ranks: Ranks) -> None:
+        for kind, used in self._params.items():
+            if not used._same_as(self.coco_eval[kind].params):
+                raise InputError(f"the params of {kind} were changed after the first update")
         self._results = {kind: self._metric(kind).compute(ranks) for kind in self.iou_types}
 
     def _metric(self, kind: str) -> MeanAveragePrecision:
         if kind not in self._metrics:
             params = self.coco_eval[kind].params
             params._normalise()
+            params.catIds = sorted(params.catIds, key=identity)  # as the results' classes are
+            self._params[kind] = params._snapshot()
             self._metrics[kind] = MeanAveragePrecision(
                 params.iouType,
                 classes=[int(category) for category in params.catIds],

@@ -90,6 +90,16 @@ std::optional<Memory> memory_of(nb::dlpack::device device) {
   }
 }
 
+Array as_bfloat16(Array const& bits) {
+  Array::Extents shape;
+  Array::Extents strides;
+  for (int axis = 0; axis < bits.rank(); ++axis) {
+    shape.push_back(bits.extent(axis));
+    strides.push_back(bits.stride(axis));
+  }
+  return {bits.data(), DType::bfloat16, shape, bits.memory(), strides};
+}
+
 struct Loan {
   Milestone end;
   Borrowed inputs;
@@ -111,17 +121,26 @@ std::string InputName::text() const {
 }
 
 Array Borrowed::array(nb::handle object, InputName const& name) {
-  if (object.is_none()) return {};
+  auto const plain = plain_array(object);
+  return plain ? *plain : after_conversion(object, name);
+}
+
+std::optional<Array> Borrowed::plain_array(nb::handle object) {
+  if (object.is_none()) return Array();
   if (std::int64_t value = 0; PyLong_CheckExact(object.ptr()) && nb::try_cast(object, value)) {
     return integer(value);
   }
-  auto const direct =
-      route_of(object).is_plain_numpy ? through_dlpack(object) : through_exchange_api(object);
-  return direct ? *direct : after_conversion(object, name);
+  if (PyFloat_CheckExact(object.ptr())) {
+    return Array(keep_word(std::bit_cast<std::int64_t>(PyFloat_AS_DOUBLE(object.ptr()))),
+                 DType::float64, {});
+  }
+  return route_of(object).is_plain_numpy ? through_dlpack(object) : through_exchange_api(object);
 }
 
-Array Borrowed::integer(std::int64_t value) {
-  return {integers_.emplace_back(std::make_unique<std::int64_t>(value)).get(), DType::int64, {}};
+Array Borrowed::integer(std::int64_t value) { return {keep_word(value), DType::int64, {}}; }
+
+void const* Borrowed::keep_word(std::int64_t word) {
+  return words_.emplace_back(std::make_unique<std::int64_t>(word)).get();
 }
 
 std::optional<Array> Borrowed::through_exchange_api(nb::handle object) {
@@ -170,7 +189,8 @@ Array Borrowed::after_conversion(nb::handle object, InputName const& name) {
         convert(object, gpu ? nb::cast(*gpu) : nb::none(),
                 stream_ ? nb::cast(reinterpret_cast<std::uintptr_t>(*stream_)) : nb::none()));
     if (!answer[1].is_none()) stream_ = PyLong_AsVoidPtr(nb::object(answer[1]).ptr());
-    if (auto const array = through_dlpack(answer[0])) return *array;
+    if (auto const array = through_dlpack(answer[0]))
+      return nb::cast<bool>(answer[2]) ? as_bfloat16(*array) : *array;
   } catch (nb::python_error const& error) {
     if (!error.matches(PyExc_Exception) || error.matches(PyExc_MemoryError)) throw;
     reason = summary_of(error);
@@ -187,7 +207,7 @@ std::optional<Array> Borrowed::described_by(nb::dlpack::dltensor const& tensor) 
   strides_.assign(tensor.strides, tensor.strides + (tensor.strides != nullptr ? tensor.ndim : 0));
   Array array(data, *type, shape_, *memory, strides_);
   bool const aligned = (reinterpret_cast<std::uintptr_t>(data) & (tensor.dtype.bits / 8 - 1)) == 0;
-  if (!aligned || (tensor.data == nullptr && array.size() > 0)) return std::nullopt;
+  if (array.size() > 0 && (!aligned || tensor.data == nullptr)) return std::nullopt;
   return array;
 }
 

@@ -31,6 +31,8 @@ class Borrowed {
  public:
   /// Without a copy, where the object is an array that the kernels can reach. None is not given.
   Array array(nb::handle object, InputName const& name);
+  /// None unless that needs no conversion, which an object with a mask or named axes does.
+  std::optional<Array> plain_array(nb::handle object);
   Array integer(std::int64_t value);
   void keep(nb::handle object) { objects_.push_back(nb::borrow(object)); }
 
@@ -40,6 +42,7 @@ class Borrowed {
   void lend(std::function<void(Executor)> const& work) &&;
 
  private:
+  void const* keep_word(std::int64_t word);
   std::optional<Array> through_exchange_api(nb::handle object);
   std::optional<Array> through_dlpack(nb::handle object);
   Array after_conversion(nb::handle object, InputName const& name);
@@ -47,7 +50,7 @@ class Borrowed {
 
   std::vector<nb::object> objects_;
   std::vector<nb::ndarray<nb::ro>> exports_;
-  std::vector<std::unique_ptr<std::int64_t>> integers_;
+  std::vector<std::unique_ptr<std::int64_t>> words_;  // that numbers of Python are copied to
   std::optional<void*> stream_;
   Array::Extents shape_;
   Array::Extents strides_;

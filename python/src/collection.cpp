@@ -1,3 +1,4 @@
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -31,14 +32,53 @@ void construct(SharedCollection* self, nb::list const& given, nb::dict const& sh
   new (self) SharedCollection(Collection(requests, shared));
 }
 
-void update(SharedCollection& self, nb::args const& given) {
-  Borrowed borrowed;
-  Inputs inputs;
+Inputs inputs_of(Borrowed& borrowed, nb::tuple const& given, std::optional<int> class_axis) {
+  Inputs inputs{.class_axis = class_axis};
   for (int input = 0; input < int(given.size()); ++input) {
     inputs[input] = borrowed.array(given[input], {Inputs::names.at(input).data()});
   }
+  return inputs;
+}
+
+void add(SharedCollection& self, Borrowed&& borrowed, Inputs const& inputs) {
   std::move(borrowed).lend(
       [&](Executor executor) { self.in_turn([&] { self.metric().update(executor, inputs); }); });
+}
+
+void update_along(SharedCollection& self, nb::tuple const& given, std::optional<int> class_axis) {
+  Borrowed borrowed;
+  Inputs const inputs = inputs_of(borrowed, given, class_axis);
+  add(self, std::move(borrowed), inputs);
+}
+
+void update(SharedCollection& self, nb::args const& given) { update_along(self, given, {}); }
+
+bool update_if_plain(SharedCollection& self, nb::args const& given) {
+  Borrowed borrowed;
+  Inputs inputs;
+  for (int input = 0; input < int(given.size()); ++input) {
+    auto const array = borrowed.plain_array(given[input]);
+    if (!array) return false;
+    inputs[input] = *array;
+  }
+  add(self, std::move(borrowed), inputs);
+  return true;
+}
+
+nb::list sample_axes(SharedCollection& self, nb::tuple const& given,
+                     std::optional<int> class_axis) {
+  Borrowed borrowed;
+  Inputs const inputs = inputs_of(borrowed, given, class_axis);
+  nb::list axes;
+  for (BatchAxis const& axis : self.in_turn([&] { return self.metric().batch_axes(inputs); })) {
+    if (!axis.holds_classes) axes.append(std::vector(axis.of_input.begin(), axis.of_input.end()));
+  }
+  return axes;
+}
+
+void merge_statistics(SharedCollection& self, SharedCollection& other) {
+  self.refuse_itself(other);
+  self.in_turn_with(other, [&] { self.metric().merge_statistics(other.metric()); });
 }
 
 nb::tuple compute(SharedCollection& self, Communicator const& comm, nb::handle report_path) {
@@ -55,7 +95,9 @@ nb::tuple compute(SharedCollection& self, Communicator const& comm, nb::handle r
     values[to_text(entry.name())] =
         own->shape.empty() ? nb::cast(own->data[0]) : to_numpy({own, own->data.data()}, own->shape);
   }
-  return nb::make_tuple(values, results.coverage.ranks, results.coverage.samples);
+  nb::list warnings;
+  for (std::string const& warning : results.warnings) warnings.append(to_text(warning));
+  return nb::make_tuple(values, results.coverage.ranks, results.coverage.samples, warnings);
 }
 
 nb::list described(std::vector<Parameter> const& parameters) {
@@ -81,6 +123,10 @@ void bind_collection(nb::module_& module) {
   nb::class_<SharedCollection, SharedMetric>(module, "Collection")
       .def("__init__", construct)
       .def("update", update)
+      .def("update_if_plain", update_if_plain)
+      .def("update_along", update_along, nb::arg("inputs"), nb::arg("class_axis").none())
+      .def("sample_axes", sample_axes, nb::arg("inputs"), nb::arg("class_axis").none())
+      .def("merge_statistics", merge_statistics)
       .def("compute", compute, nb::arg("communicator"), nb::arg("report") = nb::bytes(""));
   module.def("metric_table", described_metrics);
 }

@@ -69,6 +69,7 @@ void set_option(DetectionOptions& options, std::string const& name, nb::handle v
   if (name == "classes") return read(options.classes, name, value, integers);
   if (name == "lvis") return read(options.lvis, name, value, flag);
   if (name == "class_agnostic") return read(options.class_agnostic, name, value, flag);
+  if (name == "shared_ids") return read(options.shared_ids, name, value, flag);
   if (name == "curves") return read(options.curves, name, value, flag);
   if (name == "compute_on_cpu") return read(options.compute_on_cpu, name, value, flag);
   if (name == "iou_type") {

@@ -45,7 +45,8 @@ nb::dict fields_of(Explanation const& explanation) {
 
 nb::dict fields_of(Intervals const& intervals) {
   auto const as_tuple = [](Interval const& one) {
-    return nb::make_tuple(one.value, one.low, one.high, one.standard_error, one.above_zero);
+    return nb::make_tuple(one.value, one.low, one.high, one.standard_error, one.above_zero,
+                          one.p_value);
   };
   nb::dict fields;
   fields["confidence"] = intervals.options.confidence;
@@ -60,8 +61,8 @@ nb::dict fields_of(DetectionResult const& result, DetectionOptions const& option
   nb::dict summary;
   for (DetectionFigure const& figure : result.summary) summary[to_text(figure.name)] = figure.value;
   nb::list classes;
-  for (auto const& [label, truths, ap, ap_50, ap_75, ar] : result.classes) {
-    classes.append(nb::make_tuple(label, truths, ap, ap_50, ap_75, ar));
+  for (ClassFigures const& own : result.classes) {
+    classes.append(nb::make_tuple(own.label, own.truths, own.ap, own.ap_50, own.ap_75, own.ar));
   }
   CocoReport report{{}, options, {}};
   report.result.summary = result.summary;
@@ -92,6 +93,7 @@ nb::dict fields_of(CocoReport const& report) {
   };
   nb::dict fields = fields_of(report.result, report.options);
   fields["class_names"] = list_of(report.classes, as_tuple);
+  fields["has_quoted_ids"] = report.has_quoted_ids;
   fields["image_names"] = list_of(report.worst_images, as_tuple);
   return fields;
 }

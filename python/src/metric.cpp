@@ -6,8 +6,12 @@
 
 namespace metrikos::python {
 
+void SharedMetric::refuse_itself(SharedMetric const& merged) const {
+  if (&merged == this) throw InputError("a metric cannot be merged into itself");
+}
+
 void SharedMetric::merge(SharedMetric& other) {
-  if (&other == this) throw InputError("a metric cannot be merged into itself");
+  refuse_itself(other);
   in_turn_with(other, [&] { metric().merge(other.metric()); });
 }
 

@@ -35,6 +35,7 @@ class SharedMetric {
   }
 
   void merge(SharedMetric& other);
+  void refuse_itself(SharedMetric const& merged) const;
 
  private:
   std::mutex mutex_;

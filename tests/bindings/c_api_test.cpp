@@ -65,6 +65,27 @@ double computed(Handle const& metric, char const* name) {
   return value;
 }
 
+TEST(CApi, PrintsNewWarningsUnlessTheCallerTakesThem) {
+  metrikos_metric* map = nullptr;
+  EXPECT_OK(metrikos_create_box_map(&map, nullptr));
+  std::array<std::pair<Handle, char const*>, 2> const cases{
+      {{made("mean"), "no sample counted"}, {Handle(map, metrikos_destroy), "no image counted"}}};
+  for (auto const& [metric, words] : cases) {
+    auto const printed = [own = metric.get()](bool prints) {
+      EXPECT_OK(metrikos_print_warnings(own, int(prints)));
+      ::testing::internal::CaptureStderr();
+      EXPECT_OK(metrikos_compute(own, nullptr));
+      return ::testing::internal::GetCapturedStderr();
+    };
+    EXPECT_EQ(printed(false), "");
+    char const* lines = nullptr;
+    EXPECT_OK(metrikos_warnings(metric.get(), &lines));
+    EXPECT_THAT(lines, HasSubstr(words));
+    EXPECT_EQ(printed(true), std::string("metrikos: warning: ") + lines);
+    EXPECT_EQ(printed(true), "");
+  }
+}
+
 TEST(CApi, EveryRowOfTheTableGivesTheBitsOfCxx) {
   std::mt19937 random(1);
   auto const draws = [&](int count, int levels, double scale) {
@@ -123,8 +144,8 @@ TEST(CApi, EveryRowOfTheTableGivesTheBitsOfCxx) {
 }
 
 TEST(CApi, TakesOptionsAsText) {
-  Handle const metric =
-      made(" top_k:k=1,top_k:k=2 confusion_matrix", "classes=3  ignore-index=9 compute_on_cpu");
+  Handle const metric = made(" top_k:k=1,top_k:k=2 confusion_matrix",
+                             "classes=3  ignore-index=9 class_axis=1 compute_on_cpu");
   EXPECT_OK(
       update(metric, {{"target", {1, 2, 9}}, {"preds", {5, 4, 3, 0, 1, 2, 0, 0, 0}, {3, 3}}}));
   EXPECT_EQ(computed(metric, "top_k:k=1"), 0.5);
@@ -169,7 +190,7 @@ TEST(CApi, RefusesBadText) {
 }
 
 TEST(CApi, RefusesBadInputsAndKeepsTheRest) {
-  Handle const metric = made("sum histogram", "low=0 high=4");
+  Handle const metric = made("sum histogram", "low=0 high=4 compute_on_cpu");  // a GPU tells later
   double value = 0;
   EXPECT_THAT(refusal(metrikos_value(metric.get(), "sum", &value)), HasSubstr("metrikos_compute"));
   EXPECT_OK(update(metric, {{"preds", {1, 2}}}));

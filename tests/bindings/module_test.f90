@@ -21,6 +21,8 @@ program module_test
   call expect(rank == 0 .and. ranks == 1, "init")
   call test_sections()
   call test_types()
+  call test_broadcasting()
+  call test_warnings()
   call test_results()
   call test_state()
   call test_errors()
@@ -71,8 +73,8 @@ contains
     call expect_sum(0.0_real64, "empty")
 
     weights = [1, 0, 2]
-    call metrikos_update(metric, field(1:3, 0:2, 1), weights=weights)
-    call expect_sum(sum(field(1, 0:2, 1)) + 2 * sum(field(3, 0:2, 1)), "a vector of weights")
+    call metrikos_update(metric, field(1:3, 0:3, 1), weights=weights)
+    call expect_sum(sum(field(1, 0:3, 1)) + 2 * sum(field(3, 0:3, 1)), "a vector of weights")
     call metrikos_destroy(metric)
   end subroutine
 
@@ -95,6 +97,35 @@ contains
     call expect_sum(0.625_real64, "a logical mask")
     call metrikos_update(metric, singles, mask=dry)
     call expect_sum(0.25_real64, "a C mask")
+    call metrikos_destroy(metric)
+  end subroutine
+
+  subroutine test_broadcasting()
+    real(real64) :: cube(3, 3, 3), area(3, 3), expected
+
+    cube = field(0:2, 0:2, :)
+    area = field(3:5, 2:4, 1)
+    call metrikos_create(metric, "sum")
+    call metrikos_update(metric, cube, weights=area)
+    expected = 0
+    do k = 1, 3
+      expected = expected + sum(cube(:, :, k) * area)
+    end do
+    call expect_sum(expected, "leading axes line up")
+    call metrikos_update(metric, cube, weights=area(:, 1), stat=stat)
+    call expect_refusal("fits axis 0 and axis 2")
+    call metrikos_destroy(metric)
+  end subroutine
+
+  subroutine test_warnings()
+    character(:), allocatable :: warnings
+
+    call metrikos_create(metric, "mean")
+    call metrikos_compute(metric, warnings=warnings)
+    call expect(warnings == "no sample counted" // new_line("a"), warnings)
+    call metrikos_update(metric, field)
+    call metrikos_compute(metric, warnings=warnings)
+    call expect(len(warnings) == 0, warnings)
     call metrikos_destroy(metric)
   end subroutine
 
@@ -170,8 +201,8 @@ contains
     call expect(stat == metrikos_ok, "stat of a good call")
     call metrikos_update(metric, waves, stat=stat)
     call expect_refusal("the input preds must be real, integer or logical")
-    call metrikos_update(metric, field, weights=field(:, :, 1), stat=stat)
-    call expect_refusal("weights has the shape [8, 6]")
+    call metrikos_update(metric, field, weights=field(1, :, :), stat=stat)
+    call expect_refusal("weights has the shape [6, 3]")
     call pass_assumed_size(field)
     call expect_refusal("no known extent")
     call metrikos_compute(metric)

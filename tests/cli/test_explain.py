@@ -255,12 +255,16 @@ def test_a_comparison_holds_both_results(two_results):
     for first, second, difference in zip(*classes, strict=True):
         assert difference["value"] == second["ap"] - first["ap"]
     text = run("compare", truth, worse, better, *options).stdout
-    assert f"[{change['low']:+.4f}, {change['high']:+.4f}] * 100.0%  mar_100\n" in text
+    assert (
+        f"[{change['low']:+.4f}, {change['high']:+.4f}] * {change['p_value']:6.3f}  mar_100\n"
+        in text
+    )
     assert "kind " in text
 
 
 def test_a_result_does_not_differ_from_itself(two_results):
     change = output("compare", *two_results[:2], two_results[1])["difference"]["map"]
+    assert change.pop("p_value") == 1
     assert set(change.values()) == {0}
 
 

@@ -214,7 +214,7 @@ def segmentation_logits(rng):
     target[:, :3] = 255
     preds[:, :, :3] = np.nan
     inputs = {"preds": preds, "target": target}
-    return Case(ref.segmentation, inputs, ["--ignore-index", 255], ignored=255)
+    return Case(ref.segmentation, inputs, ["--ignore-index", 255, "--class-axis", 1], ignored=255)
 
 
 @case

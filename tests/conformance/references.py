@@ -132,7 +132,10 @@ def of_labels(guess, t, w, averages, **options):
         kind = {"": "binary", "none": None}.get(average, average)
         given = {"average": kind, "sample_weight": w, **options}
         results |= {
-            "precision" + suffix: sk.precision_score(t, guess, zero_division=NAN, **given),
+            "precision" + suffix: sk.precision_score(t, guess, zero_division=0, **given),
+            "precision:zero_division=nan" + suffix: sk.precision_score(
+                t, guess, zero_division=NAN, **given
+            ),
             "recall" + suffix: sk.recall_score(t, guess, zero_division=NAN, **given),
             "f1" + suffix: sk.f1_score(t, guess, zero_division=NAN, **given),
             "dice" + suffix: sk.f1_score(t, guess, zero_division=NAN, **given),

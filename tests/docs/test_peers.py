@@ -27,6 +27,10 @@ def same(a, b):
     return np.asarray(a).shape == np.asarray(b).shape and np.allclose(a, b, 1e-7, 0, equal_nan=True)
 
 
+def macro_recall(target, preds):
+    return sk.recall_score(target, preds, average="macro")
+
+
 def macro_precision(target, preds):
     return sk.precision_score(target, preds, average="macro")
 
@@ -42,8 +46,9 @@ def linear_kappa(target, preds):
 @pytest.mark.parametrize(
     ("metric", "peer", "target", "preds", "theirs", "expected"),
     [
-        ("precision:classes=3", macro_precision, [0, 1, 2], [0, 1, 1], 0.5, 0.75),
-        ("precision:classes=3:zero_division=0", macro_precision, [0, 1, 2], [0, 1, 1], 0.5, 0.5),
+        ("precision:classes=3", macro_precision, [0, 1, 2], [0, 1, 1], 0.5, 0.5),
+        ("recall:classes=3", macro_recall, [0, 1, 1], [0, 1, 2], 0.5, 0.75),
+        ("recall:classes=3:zero_division=0", macro_recall, [0, 1, 1], [0, 1, 2], 0.5, 0.5),
         ("mcc", sk.matthews_corrcoef, [0, 1], [1, 1], 0, NAN),
         ("average_precision", sk.average_precision_score, [0, 0], [0.2, 0.3], 0, NAN),
         ("r2", sk.r2_score, [1, 1], [1, 1], 1, NAN),
@@ -51,9 +56,16 @@ def linear_kappa(target, preds):
         ("mape", sk.mean_absolute_percentage_error, [0, 1], [1, 1], 2.0**51, np.inf),
         ("rmse", sk.root_mean_squared_error, [[0, 0]], [[3, 4]], 3.5, 12.5**0.5),
         ("top_k:k=1", top_1, [0], [[0.4, 0.4, 0.2]], 0, 1),
-        ("accuracy:task=multilabel", sk.accuracy_score, [[1, 0], [1, 1]], [[1, 0]] * 2, 0.5, 0.75),
+        (
+            "accuracy:task=multilabel:class_axis=1",
+            sk.accuracy_score,
+            [[1, 0], [1, 1]],
+            [[1, 0]] * 2,
+            0.5,
+            0.75,
+        ),
         ("log_loss", sk.log_loss, [1, 0], np.float32([0, 0]), np.log(2**11.5), np.log(2**26)),
-        ("brier", sk.brier_score_loss, [1, 0], [[0.2, 0.8], [0.6, 0.4]], 0.1, 0.2),
+        ("brier:class_axis=1", sk.brier_score_loss, [1, 0], [[0.2, 0.8], [0.6, 0.4]], 0.1, 0.2),
         ("ndcg", sk.ndcg_score, [[1, 0]], [[0.5, 0.5]], (1 + 1 / np.log2(3)) / 2, 1 / np.log2(3)),
         ("ndcg", sk.ndcg_score, [[0, 0], [1, 0]], [[0.5, 0.4]] * 2, 0.5, 1),
         ("kappa:classes=4:weighting=linear", linear_kappa, [0, 3, 1], [1, 3, 3], 1 / 4, 4 / 13),

@@ -226,7 +226,7 @@ def test_a_collection_updates_every_member():
         assert_close(metrics.compute(), reference.compute())
         metrics.reset()
         reference.reset()
-    pair = {name: ours.MeanSquaredError() for name in "ab"}
+    pair = {"a": torchmetrics.MeanSquaredError(), "b": ours.MeanSquaredError()}
     grouped = torchmetrics.MetricCollection(pair, compute_groups=[["a", "b"]])
     grouped.update(*DATA["column"])
     with pytest.raises(metrikos.InputError, match="compute_groups"):

@@ -131,3 +131,27 @@ def test_the_spack_recipe_agrees_with_cmake():
     )
     options = set(re.findall(r"(?:option|set)\((METRIKOS_\w+)", build_files))
     assert set(re.findall(r"METRIKOS_\w+", RECIPE)) - options == set()
+
+
+PROBE = """#include "core/src/floating_point.cpp"
+int main() { metrikos::check_compiled_arithmetic(); }
+"""
+
+
+@pytest.mark.parametrize(
+    "flags", ["-ffast-math", "-Ofast -march=native", "-funsafe-math-optimizations"]
+)
+def test_fast_math_is_overridden_or_else_refused(tmp_path, flags):
+    inherited = [name for name in CACHE if re.fullmatch(r"(Kokkos|fmt|simdjson|CLI11)_DIR", name)]
+    variables = {"CMAKE_CXX_FLAGS": flags, "CMAKE_EXPORT_COMPILE_COMMANDS": "ON"}
+    succeed(*cmake(ROOT, tmp_path, *inherited, "METRIKOS_BACKEND", "METRIKOS_MPI", **variables))
+    entries = json.loads((tmp_path / "compile_commands.json").read_text())
+    (own,) = [entry["command"] for entry in entries if entry["file"].endswith("/exact.cpp")]
+    (tmp_path / "probe.cpp").write_text(PROBE)
+    build = [*own.split(" -o ")[0].split(), tmp_path / "probe.cpp", "-o", tmp_path / "probe"]
+    succeed(*build)
+    succeed(tmp_path / "probe")
+    assert "need IEEE arithmetic" in attempt(*build, *flags.split(), "-ffast-math").stdout
+    # Some compilers have no macro that tells.
+    succeed(*build, "-freciprocal-math")
+    assert "fast or fused" in attempt(tmp_path / "probe").stdout

@@ -91,7 +91,7 @@ class OnAnotherDevice:
 
 @pytest.mark.parametrize("code", "?bhilBHILefd")
 def test_every_element_type(code):
-    values = (np.arange(-3, 5) * 25).astype(code)
+    values = (np.arange(-3, 5) * (2048 if code == "L" else 25)).astype(code)
     assert total(values) == pytest.approx(values.astype(float).sum(), rel=1e-15)
 
 
@@ -126,7 +126,7 @@ def test_arrays_are_not_copied():
         (np.array([1j]), "complex128"),
         (np.ones(1, np.longdouble), "not real numbers of a known type"),
         ([[1], [2, 3]], "preds cannot be read as an array"),
-        (np.ma.array([1, 2], mask=[0, 1]), "it is a masked array"),
+        (np.array([2**53 + 1]), "a double cannot hold"),
         (np.ones([1] * 9), "9 axes"),
         (None, "preds"),
     ],
@@ -205,9 +205,9 @@ def test_an_array_on_the_gpu_is_asked_for_on_the_stream_of_the_call():
         def __array__(self, dtype=None, copy=None):
             return np.ones(1)
 
-    assert readable(OnGpu(), gpu=1, stream=None) == ("ready on 1", 0)  # DLPack's default stream
-    assert readable(OnGpu(), gpu=1, stream=77) == ("ready on 77", 77)
-    assert readable(OnGpu(), gpu=0, stream=77) == ([1], None)
+    assert readable(OnGpu(), gpu=1, stream=None)[:2] == ("ready on 1", 0)  # DLPack's default stream
+    assert readable(OnGpu(), gpu=1, stream=77)[:2] == ("ready on 77", 77)
+    assert readable(OnGpu(), gpu=0, stream=77)[:2] == ([1], None)
 
 
 def test_the_stubs_name_what_the_extension_has():

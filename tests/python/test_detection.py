@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import coco_data
 import numpy as np
+import pycocotools.mask
 import pytest
 from batches import per_image
 from programs import ROOT, output
@@ -167,8 +168,11 @@ def test_an_image_with_an_id_counts_once(ids):
     by_argument.update([FOUND] * 3, [TRUTH] * 3, ids)
     by_key.update([FOUND | {"image_id": one} for one in ids], [TRUTH] * 3)
     assert by_argument.compute().images == by_key.compute().images == 2
+    by_key.update([FOUND | {"scores": [0.123]}], [TRUTH], ids[:1])
+    with pytest.warns(UserWarning, match="more than once with different detections"):
+        by_key.compute()
     by_key.update([FOUND], [NOTHING], ids[:1])
-    with pytest.warns(UserWarning, match="more than once with different contents"):
+    with pytest.raises(metrikos.InputError, match="with different truths"):
         by_key.compute()
 
 
@@ -320,3 +324,26 @@ def test_checkpoints_of_format_1_still_open(name):
     loaded, fresh = metric.compute(), metrikos.score_coco(*files, explain=explain)
     assert loaded.stats.tolist() == fresh.stats.tolist()
     assert not explain or loaded.explanation.errors == fresh.explanation.errors
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_dense_and_encoded_truths_of_one_id_are_compared(shift):
+    pixels = np.zeros((1, 40, 150), np.uint8)
+    pixels[0, 5:20, 3:140] = np.random.default_rng(0).random((15, 137)) < 0.5
+    encoded = pycocotools.mask.encode(np.asfortranarray(np.roll(pixels[0], shift, 1)))
+    metric = metrikos.MeanAveragePrecision("segm")
+    for masks in (pixels, [encoded]):
+        image = {"masks": masks, "labels": [1], "scores": [1], "image_id": 4}
+        metric.update([image], [image])
+    if shift == 0:
+        assert metric.compute().images == 1
+    else:
+        with pytest.raises(metrikos.InputError, match="different truths"):
+            metric.compute()
+
+
+@pytest.mark.parametrize("given", ["12", 12, []])
+def test_a_subset_of_files_is_a_list_of_some(given):
+    files = (ROOT / "examples/coco" / name for name in ("gt.json", "dt.json"))
+    with pytest.raises(metrikos.InputError, match="must be a list of at least one"):
+        metrikos.score_coco(*files, image_ids=given)

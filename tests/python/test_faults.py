@@ -67,7 +67,7 @@ def scores(count):
 
 kind, batch, figure = {
     "map": (metrikos.MeanAveragePrecision, boxes, "map"),
-    "auroc": (lambda: metrikos.Collection(["auroc", "f1"]), scores, "auroc"),
+    "auroc": (lambda: metrikos.Collection(["auroc", "f1"], task="binary"), scores, "auroc"),
 }[sys.argv[1]]
 metric, large = kind(), batch(10**6)
 metric.update(*batch(10**5))

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <random>
@@ -80,8 +81,37 @@ TEST_F(Checkpoint, IsRefusedByOtherMetricsAndOptions) {
 
 TEST_F(Checkpoint, OfALaterVersionSaysSo) {
   filled().save(path);
-  overwrite(bytes().replace(8, 1, "\2"));
-  EXPECT_THAT(error_of([&] { filled().load(path); }), HasSubstr("format version 2"));
+  overwrite(bytes().replace(8, 1, "\3"));
+  EXPECT_THAT(error_of([&] { filled().load(path); }), HasSubstr("format version 3"));
+}
+
+TEST_F(Checkpoint, FollowsLinksAndKeepsTheFilesMode) {
+  fs::path const link = folder / "latest";
+  fs::create_symlink("middle", link);
+  fs::create_symlink(fs::path(path).filename(), folder / "middle");
+  Collection({"mse", "auroc"}).save(link);  // nothing is there yet
+  for (auto const mode : {fs::perms(0600), fs::perms(0664)}) {
+    fs::permissions(path, mode);
+    filled().save(link);
+    EXPECT_TRUE(fs::is_symlink(link));
+    EXPECT_EQ(bytes(), filled().to_bytes());
+    EXPECT_EQ(fs::status(path).permissions(), mode);
+  }
+  fs::create_symlink("loop", folder / "loop");
+  EXPECT_THAT(error_of([&] { filled().save(folder / "loop"); }), HasSubstr("symbolic links"));
+}
+
+TEST_F(Checkpoint, LoadsIntoAProgramThatNowStatesHowItsInputsAreRead) {
+  Collection earlier({"precision", "mean"});
+  earlier.update(Reals{1, 1}, Reals{0, 1});
+  Collection later(
+      {"precision", "mean"},
+      {.accept = Accept::nan, .class_axis = 1, .task = Task::binary, .zero_division = NAN});
+  later.from_bytes(earlier.to_bytes());
+  EXPECT_EQ(alone(later)["precision"], 0.5);
+  Collection const of_classes({"precision"}, {.classes = 2});
+  Collection binary({"precision"}, {.classes = 2, .task = Task::binary});
+  EXPECT_THAT(error_of([&] { binary.from_bytes(of_classes.to_bytes()); }), HasSubstr("is of"));
 }
 
 TEST_F(RanksCheckpoint, FailsOnAllRanksAlike) {
@@ -129,13 +159,13 @@ TEST_F(RanksCheckpoint, KeepsDetectionsWithTheirImages) {
   }
   std::vector<int> const labels(scores.size());
   std::vector truths(boxes.rbegin(), boxes.rend());
-  MeanAveragePrecision saved;
+  MeanAveragePrecision saved({.shared_ids = true});
   saved.update({offsets, boxes, scores, labels}, {offsets, truths, labels}, ids);
   saved.save(path, world);
   DetectionResult const expected = saved.compute(world);
 
   for (Communicator const& comm : {world, Communicator::none()}) {
-    MeanAveragePrecision loaded;
+    MeanAveragePrecision loaded({.shared_ids = true});
     loaded.load(path, comm);
     EXPECT_GT(loaded.compute(Communicator::none()).coverage.samples, 0);
     DetectionResult const result = loaded.compute(comm);

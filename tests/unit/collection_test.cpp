@@ -12,27 +12,6 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::IsNan;
 
-constexpr double nan = std::numeric_limits<double>::quiet_NaN();
-constexpr double infinity = std::numeric_limits<double>::infinity();
-
-Results results_of(std::vector<Request> const& requests, Options const& options,
-                   Inputs const& inputs) {
-  Collection metrics(requests, options);
-  metrics.update(inputs);
-  return alone(metrics);
-}
-
-double value_of(char const* name, Options const& options, Reals const& preds, Reals const& target) {
-  return results_of({name}, options, {preds, target})[name];
-}
-
-/// The host can say more of a bad value than a GPU.
-template <class Metric>
-std::string refusal(Metric const& metric, Options options, Inputs const& inputs = {}) {
-  options.compute_on_cpu = true;
-  return error_of([&] { results_of({metric}, options, inputs); });
-}
-
 /// An array of random extents, order of axes, padding and directions, and its plain copy.
 struct Strided {
   Strided(std::mt19937_64& random, Array::Extents const& shape, int values)
@@ -162,7 +141,7 @@ TEST(Collection, ScoresClassesAlikeInAnyLayout) {
     auto const classes = std::int64_t(2 + random() % (round % 3 == 0 ? 600 : 50));
     Strided const preds(random, {3, classes, 7}, 9);
     Strided const target(random, {3, 7}, int(classes));
-    Options const options{.classes = classes, .logits = true};
+    Options const options{.class_axis = 1, .classes = classes, .logits = true};
     ASSERT_EQ(
         bits_of(results_of(metrics, options, {preds.array, target.array})),
         bits_of(results_of(metrics, options,
@@ -198,9 +177,10 @@ TEST(Collection, KeepsAxesInTheOrderGiven) {
 }
 
 TEST(Collection, RunsAVectorOfWeightsAlongTheFirstAxis) {
-  EXPECT_EQ(results_of({"sum"}, {},
-                       {.preds = shaped({1, 2, 10, 20}, {2, 2}), .weights = Reals{1, 0}})["sum"],
-            3);
+  EXPECT_EQ(
+      results_of({"sum"}, {},
+                 {.preds = shaped({1, 2, 3, 10, 20, 30}, {2, 3}), .weights = Reals{1, 0}})["sum"],
+      6);
 }
 
 TEST(Collection, TakesAxesOfLengthOneOnEitherSide) {
@@ -249,7 +229,8 @@ TEST(Collection, CountsMoreThanTwoToThe32SamplesOfOneBatch) {
 #endif
   std::vector<std::int32_t> const ones(1 << 12, 1);
   Array const repeated(ones.data(), DType::int32, {(1 << 20) + 1, 1 << 12}, Memory::host, {0, 1});
-  Results const results = results_of({"confusion_matrix"}, {}, {repeated, repeated});
+  Results const results =
+      results_of({"confusion_matrix"}, {.task = Task::binary}, {repeated, repeated});
   EXPECT_THAT(results.array("confusion_matrix").data, ElementsAre(0, 0, 0, 0x1p32 + 0x1p12));
 }
 
@@ -258,8 +239,38 @@ TEST(Metrics, LeaveAbsentAndIgnoredClassesOutOfMeans) {
   EXPECT_EQ(value_of("f1", {.classes = 5, .zero_division = 0}, {0, 1}, {0, 1}), 1);
   EXPECT_EQ(value_of("mean_iou", {.classes = 3, .ignore_index = 0}, {2, 0, 1, 2}, {0, 1, 1, 2}),
             0.75);
-  EXPECT_EQ(value_of("precision", {.classes = 2}, {0, 0}, {0, 1}), 0.5);
-  EXPECT_EQ(value_of("precision", {.classes = 2, .zero_division = 0}, {0, 0}, {0, 1}), 0.25);
+}
+
+TEST(Metrics, CountThePrecisionOfAClassThatIsNeverPredictedAsZero) {
+  EXPECT_EQ(value_of("precision", {.classes = 5}, {0, 0}, {0, 1}), 0.25);
+  EXPECT_EQ(value_of("precision", {.average = Average::weighted, .classes = 5}, {0, 0}, {0, 1}),
+            0.25);
+  EXPECT_EQ(value_of("precision", {}, {0, 0}, {0, 1}), 0);
+  EXPECT_EQ(value_of("precision", {.classes = 5, .zero_division = 1}, {0, 0}, {0, 1}), 0.75);
+  EXPECT_EQ(value_of("precision", {.classes = 5, .zero_division = nan}, {0, 0}, {0, 1}), 0.5);
+}
+
+TEST(Metrics, TakeInAbsentAndIgnoredClassesOnRequest) {
+  Options options{.average = Average::micro, .classes = 3, .ignore_index = 0};
+  EXPECT_EQ(value_of("precision", options, {0, 1}, {1, 1}), 1);
+  options.all_classes = true;
+  EXPECT_EQ(value_of("precision", options, {0, 1}, {1, 1}), 0.5);
+  EXPECT_EQ(value_of("specificity", options, {0, 1}, {1, 1}), 0.75);
+}
+
+TEST(Collection, MergesOtherMetricsOnlyIfTheyKeepTheSameStatistics) {
+  Collection precision({"precision"});
+  precision.update(Reals{1, 0, 0, 0}, Reals{1, 1, 1, 1});
+  Collection recall({"recall"});
+  recall.merge_statistics(precision);
+  EXPECT_EQ(alone(recall)["recall"], 0.25);
+  for (Request const& other :
+       {Request("recall", {.threshold = 0.1}), Request("auroc"), Request("mse")}) {
+    EXPECT_THAT(error_of([&] { Collection({other}).merge_statistics(precision); }),
+                HasSubstr("does not keep"));
+  }
+  EXPECT_THAT(error_of([&] { Collection({"mae"}).merge_statistics(Collection({"mse"})); }),
+              HasSubstr("does not keep"));
 }
 
 TEST(Metrics, WeighDistancesAcrossAbsentClasses) {
@@ -292,7 +303,7 @@ TEST(Metrics, ReachInfinityWithoutAnEpsilon) {
 
 TEST(Metrics, RankLargeLogitsWithoutTies) {
   EXPECT_EQ(value_of("auroc", {.logits = true}, {50, 60, 70, infinity}, {0, 1, 0, 1}), 0.75);
-  EXPECT_EQ(results_of({"auroc"}, {.classes = 2, .logits = true},
+  EXPECT_EQ(results_of({"auroc"}, {.class_axis = 1, .classes = 2, .logits = true},
                        {shaped({0, 50, 0, 60}, {2, 2}), Reals{0, 1}})["auroc"],
             1);
 }

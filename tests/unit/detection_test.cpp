@@ -86,14 +86,70 @@ TEST(Detection, CountsARepeatedIdOnce) {
 
 TEST(Detection, KeepsTheSameOfTwoDifferentCopiesAndWarns) {
   auto const scenes = make_scenes(40);
-  auto const others = make_scenes(40, 3, 2);
+  auto others = scenes;
+  for (Scene& scene : others) std::ranges::reverse(scene.scores);
   MeanAveragePrecision one = metric_of(scenes);
   MeanAveragePrecision other = metric_of(others);
   add(one, others);
   add(other, scenes);
   EXPECT_EQ(bits_of(one.compute()), bits_of(other.compute()));
   EXPECT_EQ(one.compute().coverage.samples, 40);
-  EXPECT_THAT(one.compute().warnings.at(0), HasSubstr("different contents"));
+  EXPECT_THAT(one.compute().warnings.at(0), HasSubstr("different detections"));
+}
+
+Scene const found{7, {{0, 0, 10, 10}}, {0.9}, {1}, {{0, 0, 10, 10}}, {1}, {0}};
+
+TEST(RanksDetection, RefusesOneIdForTwoSetsOfTruths) {
+  Communicator const world = Communicator::world();
+  std::vector<Scene> others(4, found);
+  others[0].truth_boxes[0][2] = 11;
+  others[1].truth_labels = {2};
+  others[2].crowds = {1};
+  others[3] = {found.id, found.boxes, found.scores, found.labels, {}, {}, {}};
+  for (Scene const& other : others) {
+    for (bool const shared_ids : {false, true}) {
+      MeanAveragePrecision metric({.shared_ids = shared_ids});
+      if (world.rank() == 0) add(metric, std::array{found, found});
+      if (world.rank() == world.size() - 1) add(metric, std::array{other});
+      if (shared_ids) {
+        EXPECT_EQ(metric.compute(world).coverage.samples, 2);
+      } else {
+        EXPECT_THAT(error_of([&] { metric.compute(world); }),
+                    HasSubstr("id 7 was given with different truths"));
+      }
+    }
+  }
+}
+
+TEST(Detection, TakesTheSameTruthsInAnotherOrderForARepeat) {
+  auto const scenes = make_scenes(40);
+  auto reversed = scenes;
+  for (Scene& scene : reversed) {
+    std::ranges::reverse(scene.truth_boxes);
+    std::ranges::reverse(scene.truth_labels);
+    std::ranges::reverse(scene.crowds);
+  }
+  MeanAveragePrecision metric = metric_of(scenes);
+  add(metric, reversed);
+  EXPECT_EQ(metric.compute().coverage.samples, 40);
+}
+
+TEST(Detection, SaysWhyThereIsNoScore) {
+  auto const warnings_of = [](std::vector<Scene> const& scenes) {
+    return metric_of(scenes).compute().warnings;
+  };
+  std::vector<Scene> odd(4, found);
+  odd[0].crowds = {1};
+  odd[1] = {7, {}, {}, {}, found.truth_boxes, found.truth_labels, found.crowds};
+  odd[2].labels = {0};
+  odd[3].boxes = {{50, 50, 60, 60}};
+  EXPECT_THAT(warnings_of({found}), ::testing::IsEmpty());
+  EXPECT_THAT(warnings_of({}).at(0), HasSubstr("no image counted"));
+  EXPECT_THAT(warnings_of({odd[0]}).at(0), HasSubstr("each is a crowd"));
+  EXPECT_THAT(warnings_of({odd[1]}).at(0), HasSubstr("no detection counts"));
+  EXPECT_THAT(warnings_of({odd[2]}).at(0),
+              HasSubstr("class 0 has only detections while class 1 has only truths"));
+  EXPECT_THAT(warnings_of({odd[3]}).at(0), HasSubstr("no detection matches"));
 }
 
 TEST(Detection, BoxFormatsAgree) {

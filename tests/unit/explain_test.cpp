@@ -194,7 +194,7 @@ TEST(Explain, OfCopiesThatDifferOnlyInTheirErrorsTheSameOneCounts) {
   };
   EXPECT_NE(added_bits(result_of({near})), added_bits(result_of({far})));
   EXPECT_EQ(added_bits(result_of({near, far})), added_bits(result_of({far, near})));
-  EXPECT_EQ(result_of({near, far}).warnings.size(), 1);
+  EXPECT_THAT(result_of({near, far}).warnings.back(), HasSubstr("given more than once"));
 }
 
 TEST(RanksExplain, UnevenAndRepeatedSharesChangeNoBit) {

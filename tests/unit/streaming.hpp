@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bit>
+#include <limits>
 #include <vector>
 
 #include <metrikos/metrikos.hpp>
@@ -26,5 +27,27 @@ inline std::vector<std::uint64_t> bits_of(Results const& results) {
 }
 
 inline Results alone(Collection const& metrics) { return metrics.compute(Communicator::none()); }
+
+inline constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+
+inline Results results_of(std::vector<Request> const& requests, Options const& options,
+                          Inputs const& inputs) {
+  Collection metrics(requests, options);
+  metrics.update(inputs);
+  return alone(metrics);
+}
+
+inline double value_of(char const* name, Options const& options, Reals const& preds,
+                       Reals const& target) {
+  return results_of({name}, options, {preds, target})[name];
+}
+
+/// The host can say more of a bad value than a GPU.
+template <class Metric>
+std::string refusal(Metric const& metric, Options options, Inputs const& inputs = {}) {
+  options.compute_on_cpu = true;
+  return error_of([&] { results_of({metric}, options, inputs); });
+}
 
 }  // namespace metrikos::testing

@@ -113,6 +113,10 @@ typedef struct metrikos_results {
 /// Every rank calls it, and gets the same results. The metric keeps them until its next compute,
 /// so `results` may be NULL.
 metrikos_status metrikos_compute(metrikos_metric* metric, metrikos_results* results);
+/// Why results of the last compute are undefined, or what they left out: a line for each warning.
+metrikos_status metrikos_warnings(metrikos_metric const* metric, char const** lines);
+/// Whether the first rank of a compute also writes new warnings to standard error, as by default.
+metrikos_status metrikos_print_warnings(metrikos_metric* metric, int prints);
 /// A result of the last compute that is one number.
 metrikos_status metrikos_value(metrikos_metric const* metric, char const* name, double* value);
 /// Any result of the last compute.

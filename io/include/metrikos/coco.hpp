@@ -49,6 +49,8 @@ struct CocoReport {
   std::vector<CocoClass> classes;         // one for each of result.classes
   std::vector<CocoImage> worst_images{};  // one for each of the explanation's
   std::string source{};                   // the result files
+  /// The ground truth lists ids such as "7". They rank as numbers here, and as text in pycocotools.
+  bool has_quoted_ids = false;
 };
 
 struct CocoComparison {

@@ -67,7 +67,7 @@ ByImage::ByImage(Records records, Index image_count)
 
 std::span<double const> ByImage::shape_data(std::uint32_t index) const {
   if (shapes_.empty()) return {};
-  return {shapes_[index]->word(Shape::words), shapes_[index]->word(record(index).shape_words)};
+  return shapes_[index]->data(record(index).shape_words);
 }
 
 ImageBatch ByImage::gather(std::vector<Index> const& images) {

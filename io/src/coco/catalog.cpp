@@ -9,6 +9,7 @@
 
 #include "io/src/coco/id_reader.hpp"
 #include "io/src/json/cursor.hpp"
+#include "io/src/text_id.hpp"
 
 namespace metrikos::coco {
 namespace {
@@ -26,6 +27,9 @@ class EntrySink final : public json::RecordSink {
       Entry& entry = entries.emplace_back();
       json::for_each_member(object, [&](json::Name name, json::Value& value) {
         if (name == "id") {
+          std::string_view const token = value.raw_json_token();
+          entry.quoted_number =
+              token.starts_with('"') && is_whole_number(json::lenient_text(token));
           entry.id = read_id("id", value);
         } else if (name == "file_name" || (name == "name" && entry.name.empty())) {
           entry.name = json::lenient_text(value.raw_json_token());
@@ -114,7 +118,18 @@ Join join_on(std::string_view (*key)(std::string_view), std::vector<Entry> const
   return join;
 }
 
+bool contradicts(Entry const& a, Entry const& b) {
+  auto const differ = [](auto const& x, auto const& y, auto const& none) {
+    return x != y && x != none && y != none;
+  };
+  return differ(a.name, b.name, "") || differ(a.width, b.width, 0) || differ(a.height, b.height, 0);
+}
+
 }  // namespace
+
+std::string_view stem_of(std::string_view path) {
+  return base_name(path).substr(0, base_name(path).rfind('.'));
+}
 
 std::unique_ptr<json::RecordSink> entry_sink(IdTable& ids, std::vector<Entry>& out) {
   return std::make_unique<EntrySink>(ids, out);
@@ -127,10 +142,34 @@ Catalog::Catalog(std::vector<Entry> listed, IdTable const& ids) : places(std::ss
   std::ranges::stable_sort(order, [&](auto a, auto b) { return ids.precedes(a.first, b.first); });
   entries.reserve(listed.size());
   for (auto const& [id, index] : order) {
-    if (!entries.empty() && entries.back().id == id) continue;
+    if (!entries.empty() && entries.back().id == id) {
+      if (!rival && contradicts(listed[index], entries.back())) rival = std::move(listed[index]);
+      continue;
+    }
     places.add(id, entries.size());
     entries.push_back(std::move(listed[index]));
   }
+}
+
+Catalogs::Catalogs(std::string file, IdTable const& ids, std::vector<Entry> images,
+                   std::vector<Entry> categories)
+    : file(std::move(file)),
+      ids(ids),
+      images(std::move(images), ids),
+      categories(std::move(categories), ids) {
+  if (!this->images.rival) return;
+  Entry const& second = *this->images.rival;
+  Entry const& first = this->images.entries[this->images.places[second.id]];
+  throw InputError(fmt::format(
+      "{}: the id {} is of two images, {} ({} x {}) and {} ({} x {}), whose annotations cannot be "
+      "told apart. Give each image an id of its own",
+      this->file, ids.json(first.id), json::quoted(first.name), first.width, first.height,
+      json::quoted(second.name), second.width, second.height));
+}
+
+bool Catalogs::has_quoted_ids() const {
+  return std::ranges::any_of(images.entries, &Entry::quoted_number) ||
+         std::ranges::any_of(categories.entries, &Entry::quoted_number);
 }
 
 Join join_by_name(std::vector<Entry> const& own, Catalog const& catalog, bool names_are_paths,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,8 @@ struct Entry {
   double width = 0;  // 0 where it is not given
   double height = 0;
   std::unique_ptr<LvisLists> lvis;
-  char frequency = 0;  // in LVIS: r, c or f
+  char frequency = 0;          // in LVIS: r, c or f
+  bool quoted_number = false;  // its id is such as "7"
 };
 
 std::unique_ptr<json::RecordSink> entry_sink(IdTable& ids, std::vector<Entry>& out);
@@ -32,6 +34,9 @@ std::unique_ptr<json::RecordSink> entry_sink(IdTable& ids, std::vector<Entry>& o
 struct Catalog {
   std::vector<Entry> entries;
   IdIndex places;
+
+  /// The first id that was listed for two things with different names or sizes, and the second.
+  std::optional<Entry> rival{};
 
   Catalog(std::vector<Entry> listed, IdTable const& ids);
   Index size() const { return std::ssize(entries); }
@@ -43,7 +48,15 @@ struct Catalogs {
   IdTable const& ids;
   Catalog images;
   Catalog categories;
+
+  /// Throws if two images have one id, since their annotations cannot be told apart.
+  Catalogs(std::string file, IdTable const& ids, std::vector<Entry> images,
+           std::vector<Entry> categories);
+  bool has_quoted_ids() const;
 };
+
+/// A file's name without its folders and extension.
+std::string_view stem_of(std::string_view path);
 
 /// How the ids of a result file with `own` images or categories lead to places in `catalog`.
 struct Join {

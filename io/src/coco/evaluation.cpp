@@ -6,12 +6,14 @@
 #include <metrikos/error.hpp>
 
 #include "comm/src/collectives.hpp"
+#include "core/src/floating_point.hpp"
 #include "io/src/coco/choices.hpp"
 #include "io/src/coco/repeats.hpp"
 #include "io/src/coco/resolver.hpp"
 #include "io/src/coco/scorer.hpp"
 #include "io/src/page/page.hpp"
 #include "metrics/src/detection/bootstrap/replicates.hpp"
+#include "metrics/src/detection/warnings.hpp"
 
 namespace metrikos {
 namespace coco {
@@ -60,10 +62,8 @@ class Evaluation {
   void read_truths() {
     Document document = read_document(open_on_ranks(request_.ground_truth, comm_), comm_,
                                       {Side::truths, wanted_, ids_, request_.progress});
-    truth_.emplace(Catalogs{document.name,
-                            ids_,
-                            {std::move(document.images).value(), ids_},
-                            {std::move(document.categories).value(), ids_}});
+    truth_.emplace(document.name, ids_, std::move(document.images).value(),
+                   std::move(document.categories).value());
     options_ = options_for(request_, *truth_, ids_);
     if (!options_.lvis && truth_->images.size() > 0 && truth_->images.entries[0].lvis) {
       warnings_.push_back(
@@ -89,11 +89,18 @@ class Evaluation {
   CocoReport named(DetectionResult result, DetectionOptions const& options,
                    CocoRequest const& part) const {
     CocoReport report = report_of(std::move(result), options);
-    report.result.warnings = warnings_;
+    report.has_quoted_ids = truth_->has_quoted_ids();
     report.source = fmt::format("{}", fmt::join(part.results, ", "));
     auto const entry = [&](Catalog const& catalog, std::int64_t place) -> CocoClass {
       return {ids_.json(catalog.entries[place].id), catalog.entries[place].name};
     };
+    report.result.warnings = warnings_;
+    auto const spelled = [&](std::int64_t label) { return entry(truth_->categories, label).id; };
+    if (auto const reason = detection::why_no_score(report.result, spelled)) {
+      std::string const type =
+          request_.iou_types.size() > 1 ? fmt::format(" as {}", name_of(options.iou_type)) : "";
+      report.result.warnings.push_back(fmt::format("{}{}: {}", report.source, type, *reason));
+    }
     for (std::size_t i = 0; !options.class_agnostic && i < report.classes.size(); ++i) {
       report.classes[i] = entry(truth_->categories, report.result.classes[i].label);
     }
@@ -142,7 +149,15 @@ class Evaluation {
       differing = settle_repeats(detections, truth, part);
       scorer.score_rest(detections);
     });
-    if (differing = sum_by_key(comm_, {{0, differing}})[0].count; differing > 0) {
+    auto const counts = sum_by_key(comm_, {{0, differing}, {1, scorer.doubled_images()}});
+    if (counts[1].count > 0) {
+      warnings_.push_back(fmt::format(
+          "{}: {} images have each of their detections more than once, as when a sampler repeats "
+          "an image. As in pycocotools, the copies count as false positives; remove them, or give "
+          "each rank's file apart",
+          fmt::join(part.results, ", "), counts[1].count));
+    }
+    if (differing = counts[0].count; differing > 0) {
       warnings_.push_back(fmt::format(
           "{} images have different detections in several files; one copy of each was counted",
           differing));
@@ -183,6 +198,7 @@ class Evaluation {
     }
   }
 
+  DefaultFloatingPoint mode_;
   CocoRequest const& request_;
   Wanted wanted_;
   Communicator comm_;

@@ -35,13 +35,16 @@ TruthBoxes read_truth_boxes(std::string const& path) {
   IdTable ids;
   Communicator const alone = Communicator::none();
   Document document = read_document(open_on_ranks(path, alone), alone, {Side::truths, {}, ids, {}});
-  Catalogs const truth{document.name,
-                       ids,
-                       {std::move(document.images).value(), ids},
-                       {std::move(document.categories).value(), ids}};
-  Resolver(truth, document, Side::truths, BoxFormat::xywh, {}).resolve(document.records, 0, 0);
+  Catalogs const truth(document.name, ids, std::move(document.images).value(),
+                       std::move(document.categories).value());
+  Resolver resolver(truth, document, Side::truths, BoxFormat::xywh, {});
+  resolver.resolve(document.records, 0, 0);
 
-  TruthBoxes boxes{ids_in(truth.images, ids), ids_in(truth.categories, ids), {}};
+  TruthBoxes boxes{ids_in(truth.images, ids),
+                   ids_in(truth.categories, ids),
+                   {},
+                   truth.has_quoted_ids(),
+                   resolver.warnings(alone)};
   boxes.rows.reserve(TruthBoxes::width * document.records.rows.size());
   for (Record const& one : document.records.rows) {
     if (one.image == IdIndex::absent || std::uint32_t(one.label) == IdIndex::absent) continue;

@@ -20,6 +20,8 @@ struct TruthBoxes {
   /// The places of its image and category in those lists, its box, area and crowd flag. Annotations
   /// of other images or categories are left out.
   std::vector<double> rows;
+  bool has_quoted_ids;
+  std::vector<std::string> warnings;
 };
 
 TruthBoxes read_truth_boxes(std::string const& path);

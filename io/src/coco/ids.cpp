@@ -5,18 +5,9 @@
 #include <tuple>
 
 #include "io/src/json/cursor.hpp"
+#include "io/src/text_id.hpp"
 
 namespace metrikos::coco {
-namespace {
-
-/// As a number would be printed: "007" stays text.
-bool is_whole_number(std::string_view text) {
-  std::string_view const digits = text.substr(text.starts_with('-') ? 1 : 0);
-  return text == "0" || (!digits.empty() && digits[0] != '0' &&
-                         digits.find_first_not_of("0123456789") == digits.npos);
-}
-
-}  // namespace
 
 IdCode IdTable::code_of(std::string_view spelling) {
   if (IdCode code = no_id; is_whole_number(spelling)) {

@@ -23,6 +23,7 @@ class IdTable {
   /// Threads may call this at once, but not while others are being called.
   IdCode code_of(std::string_view spelling);
 
+  std::string spelling(IdCode code) const;
   std::string json(IdCode code) const;
   /// Numbers by value, and then text.
   bool precedes(IdCode a, IdCode b) const {
@@ -30,7 +31,6 @@ class IdTable {
   }
 
  private:
-  std::string spelling(IdCode code) const;
   bool spelled_before(IdCode a, IdCode b) const;
 
   std::mutex mutex_;

@@ -67,8 +67,9 @@ MetricInput::Lists MetricInput::lists_of(std::vector<Index> const& images,
 
 void MetricInput::refuse_bad_mask(Side side, ImageBatch const& batch,
                                   ImageBatch const& truths) const {
+  mask::OutlineBudget outlines;
   for (Index row = 0, image = 0; row < batch.size(); ++row) {
-    while (row >= batch.offsets[image + 1]) ++image;
+    for (; row >= batch.offsets[image + 1]; ++image) outlines = {};
     Record const& record = batch.rows[row];
     auto const refuse = [&](std::string const& what) {
       throw InputError(fmt::format(
@@ -79,6 +80,7 @@ void MetricInput::refuse_bad_mask(Side side, ImageBatch const& batch,
     EncodedMask const own = batch.shapes[row]->mask();
     Index const room = mask::room_for(own);
     if (room == mask::damaged) refuse(mask::bad_polygon);
+    if (!outlines.spend(own, room)) refuse(mask::long_outlines);
     Vector<mask::Boundary> const boundaries(Executor::host(), room);
     if (mask::decode(own, boundaries.span()) == mask::damaged) refuse(mask::bad_runs);
     if (truths.offsets[image] == truths.offsets[image + 1]) continue;

@@ -26,6 +26,7 @@ class BlockParser {
       : text_(text),
         needs_box_(wanted.boxes || (side == Side::truths && wanted.keypoints > 0)),
         numbers_(text.data()),
+        ids_(ids),
         read_id_(ids),
         shapes_(side, wanted, numbers_, out.shapes),
         out_(out) {}
@@ -56,7 +57,7 @@ class BlockParser {
   METRIKOS_INLINE void parse_record(json::Object object, Record& record) {
     static_assert(json::PendingNumbers::absent == 0);
     record = {};
-    record.origin = side == Side::truths ? no_id : 0;
+    record.origin = no_id;
     if constexpr (with_shapes) shapes_.begin_record();
     unsigned missing = has_image | has_label | has_box | (side == Side::detections ? has_score : 0);
     json::for_each_member(object, [&](json::Name name, json::Value& value) METRIKOS_INLINE_LAMBDA {
@@ -72,6 +73,8 @@ class BlockParser {
       } else if (side == Side::detections && name == "score") {
         record.value = numbers_.note(value.raw_json_token());
         missing &= ~has_score;
+      } else if (side == Side::detections && name == "file_name") {
+        record.origin = code_of_name(value.raw_json_token());
       } else {
         if constexpr (side == Side::truths) parse_truth_member(name, value, record);
         if constexpr (with_shapes) shapes_.parse_member(name, value);
@@ -80,6 +83,15 @@ class BlockParser {
     if (with_shapes && !needs_box_) missing &= ~has_box;
     if (missing != 0) throw_missing(missing);
     if constexpr (with_shapes) record.shape_words = shapes_.end_record();
+  }
+
+  /// An image's detections come in a row, and repeat its name.
+  IdCode code_of_name(std::string_view token) {
+    if (token != last_name_) {
+      last_name_ = token;
+      last_name_code_ = token.starts_with('"') ? ids_.code_of(json::lenient_text(token)) : no_id;
+    }
+    return last_name_code_;
   }
 
   METRIKOS_INLINE void parse_box(json::Value& value, Record& record) const {
@@ -111,7 +123,10 @@ class BlockParser {
   std::string_view text_;
   bool needs_box_;
   json::PendingNumbers numbers_;
+  IdTable& ids_;
   IdReader read_id_;
+  std::string_view last_name_;
+  IdCode last_name_code_ = no_id;
   ShapeParser shapes_;
   Records& out_;
 };

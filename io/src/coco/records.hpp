@@ -32,7 +32,9 @@ struct Record {
   // IdCodes as parsed, and places in the ground truth's lists once resolved.
   std::uint32_t image;
   std::int32_t label;
-  std::uint32_t origin;  // a truth's own id, if it is a plain number; a detection's file
+  /// A truth's own id, if it is a plain number. Of a detection, the code of its file_name as
+  /// parsed, and its result file once resolved.
+  std::uint32_t origin;
   bool crowd;
   std::uint32_t ignore : 1;
   std::uint32_t shape_words : 23;
@@ -53,6 +55,8 @@ struct Shape {
   static constexpr Index words = 5;
 
   double const* word(Index place) const { return reinterpret_cast<double const*>(this) + place; }
+  /// What follows the head, of a shape that has `size` words in all.
+  std::span<double const> data(Index size) const { return {word(words), word(size)}; }
   EncodedMask mask() const { return {form, height, width, word(mask_place), mask_size}; }
 };
 static_assert(sizeof(Shape) == Shape::words * sizeof(double));

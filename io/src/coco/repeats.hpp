@@ -11,4 +11,7 @@ namespace metrikos::coco {
 /// request decides. Returns how many images lost a copy that differed.
 Index settle_repeats(ByImage& detections, Catalogs const& truth, CocoRequest const& request);
 
+/// How many images of the batch have each of their detections more than once.
+Index count_doubled_images(ImageBatch const& detections);
+
 }  // namespace metrikos::coco

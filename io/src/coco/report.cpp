@@ -42,16 +42,14 @@ std::string method_of(BootstrapOptions const& options) {
 
 constexpr std::string_view comparison_row = " {:>7} {:>7} {:>8} {:>19} {:1} {:>6}";
 std::string comparison_headings() {
-  return fmt::format(comparison_row, "A", "B", "B - A", "interval", "", "B > A");
+  return fmt::format(comparison_row, "A", "B", "B - A", "interval", "", "p");
 }
 
 std::string comparison_columns(double first, Interval const& difference) {
   bool const clear = difference.low > 0 || difference.high < 0;
-  return fmt::format(
-      comparison_row, shown(first), shown(first + difference.value), shown_change(difference.value),
-      span_of(difference, shown_change), clear ? "*" : "",
-      std::isnan(difference.above_zero) ? "-"
-                                        : fmt::format("{:.1f}%", 100 * difference.above_zero));
+  return fmt::format(comparison_row, shown(first), shown(first + difference.value),
+                     shown_change(difference.value), span_of(difference, shown_change),
+                     clear ? "*" : "", shown(difference.p_value));
 }
 
 }  // namespace
@@ -139,7 +137,8 @@ std::string summary_text(CocoComparison const& comparison) {
     text += fmt::format("{}  {}\n", comparison_columns(figure.value, difference.summary[index++]),
                         figure.name);
   }
-  return text + method_of(difference.options) + " * marks an interval that leaves out 0\n";
+  return text + method_of(difference.options) +
+         " * marks an interval that leaves out 0. Among many figures, some do so by chance\n";
 }
 
 std::string class_table_text(CocoComparison const& comparison) {

@@ -41,6 +41,7 @@ std::string spread_of(Interval const& interval) {
 std::string difference_of(Members members, Interval const& interval) {
   return add_spread(members.number("value", interval.value), interval)
       .number("above_zero", interval.above_zero)
+      .number("p_value", interval.p_value)
       .object();
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <array>
+#include <mutex>
 #include <span>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include <metrikos/mean_average_precision.hpp>
@@ -35,6 +37,9 @@ class Resolver {
     outside_image,
     within_one_pixel,
     short_polygon,
+    crowd,
+    id_zero,
+    other_file_name,
     oddity_count
   };
   struct Finding {
@@ -53,16 +58,22 @@ class Resolver {
                       Findings& findings) const;
   [[noreturn]] void refuse(Index index, Record const& record) const;
   std::string example(Oddity oddity) const;
+  bool names_other_image(IdCode file_name, std::uint32_t image) const;
+  std::optional<std::string> repeated_annotation_ids(Communicator const& comm) const;
 
   Catalogs const& truth_;
   std::string file_;
   Side side_;
   BoxFormat format_;
   Wanted wanted_;
-  std::vector<std::string> join_warnings_;
+  std::vector<std::string> file_warnings_;
   std::optional<IdIndex> own_images_;
   std::optional<IdIndex> own_categories_;
   Findings findings_;
+  std::vector<IdCode> annotation_ids_;
+  // Of the ground truth's images. Few files need them.
+  mutable std::once_flag stems_listed_;
+  mutable std::unordered_set<std::string_view> stems_;
 };
 
 }  // namespace metrikos::coco

@@ -2,6 +2,8 @@
 
 #include <metrikos/build_info.hpp>
 
+#include "io/src/coco/repeats.hpp"
+
 namespace metrikos::coco {
 
 Scorer::Scorer(std::span<MeanAveragePrecision> metrics, InputContext context, ByImage& truths,
@@ -20,9 +22,11 @@ void Scorer::restart() {
   for (MeanAveragePrecision& metric : metrics_) metric.reset();
   scored_.assign(scored_.size(), false);
   known_run_ = 0;
+  doubled_images_ = 0;
 }
 
 void Scorer::score(std::vector<Index> const& images, ImageBatch const& detections) {
+  doubled_images_ += count_doubled_images(detections);
   ImageBatch const truths = truths_.gather(images);
   for (MeanAveragePrecision& metric : metrics_) input_.update(metric, images, detections, truths);
 }

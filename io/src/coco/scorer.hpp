@@ -20,6 +20,8 @@ class Scorer {
   void score_rest(ByImage& detections);
   void expect(Index detections);
   void restart();
+  /// Of those scored, how many have each of their detections more than once.
+  Index doubled_images() const { return doubled_images_; }
 
  private:
   void score(std::vector<Index> const& images, ImageBatch const& detections);
@@ -29,6 +31,7 @@ class Scorer {
   ByImage& truths_;
   std::vector<Index> own_images_;
   std::vector<bool> scored_;
+  Index doubled_images_ = 0;
   Index known_run_ = 0;  // how many leading records are known to be of one image
 };
 

@@ -12,6 +12,7 @@
 namespace metrikos {
 namespace {
 
+constexpr int target = index_of_input("target");
 constexpr int queries = index_of_input("queries");
 constexpr Index largest_piece = Index{1} << 17;  // so that it stays in a core's cache
 
@@ -70,15 +71,17 @@ class Columns final : public Dataset {
 
  private:
   Inputs inputs_in(double const* values, Index rows) const {
-    Inputs inputs;
+    // Rows are samples and columns are classes, however many a piece has of each.
+    Inputs inputs{.class_axis = 1};
     for (int input = 0; input < Inputs::count; ++input) {
       Index const width = first_column_[input + 1] - first_column_[input];
       if (width == 0) continue;
       double const* const first = values == nullptr ? nullptr : values + first_column_[input];
       DType const type = input == queries ? DType::int64 : DType::float64;
       inputs[input] =
-          width == 1 ? Array(first, type, {rows}, Memory::host, {std::ssize(names_)})
-                     : Array(first, type, {rows, width}, Memory::host, {std::ssize(names_), 1});
+          width == 1 && input <= target
+              ? Array(first, type, {rows}, Memory::host, {std::ssize(names_)})
+              : Array(first, type, {rows, width}, Memory::host, {std::ssize(names_), 1});
     }
     return inputs;
   }

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <limits>
+#include <numeric>
 
 #include <fmt/ranges.h>
 
@@ -42,6 +43,7 @@ bool may_be_grouped(std::string_view field) {
 
 /// The fields that a name may mean: those spelled exactly so or, if there are none, in any case.
 std::vector<std::size_t> matches(std::vector<std::string_view> fields, std::string_view name) {
+  std::ranges::transform(fields, fields.begin(), trimmed);
   // NumPy's savetxt writes its header as a comment.
   if (fields[0].starts_with('#') && !name.starts_with('#'))
     fields[0] = trimmed(fields[0].substr(1));
@@ -53,19 +55,27 @@ std::vector<std::size_t> matches(std::vector<std::string_view> fields, std::stri
   return found;
 }
 
-std::optional<char> find_decimal_mark(Records records, Header const& header) {
-  std::optional<char> mark;
+/// The mark of a number in which it cannot separate thousands.
+std::optional<char> decimal_mark_of(std::string_view field) {
+  std::size_t const at = field.find_first_of(".,");
+  if (at == field.npos || at != field.find_last_of(".,") || may_be_grouped(field) ||
+      field.find_first_not_of("0123456789.,+-eE") != field.npos) {
+    return std::nullopt;
+  }
+  return field[at];
+}
+
+std::optional<char> find_decimal_mark(Records records, std::vector<std::size_t> const& columns) {
+  std::optional<char> found;
   while (!records.done() && records.next() == Records::complete) {
-    for (std::size_t const column : header.columns) {
-      std::string_view const field =
-          column < records.fields().size() ? records.fields()[column] : "";
-      std::size_t const at = field.find_first_of(".,");
-      if (at == field.npos || at != field.find_last_of(".,") || may_be_grouped(field)) continue;
-      if (field[at] == '.') return '.';
-      mark = ',';
+    for (std::size_t const column : columns) {
+      if (column >= records.fields().size()) continue;
+      auto const mark = decimal_mark_of(trimmed(records.fields()[column]));
+      if (mark == '.') return mark;
+      if (mark) found = mark;
     }
   }
-  return mark;
+  return found;
 }
 
 /// A spreadsheet's row of totals would pass for a sample.
@@ -75,7 +85,7 @@ void refuse_totals(Text const& text, Header const& header) {
   Records last(std::string_view(tail).substr(start), header.delimiter, true);
   if (last.next() != Records::complete || std::ranges::count(header.columns, 0) > 0) return;
   for (std::string_view const word : {"total", "totals", "grand total", "sum", "average", "mean"}) {
-    if (!same_letters(last.fields()[0], word)) continue;
+    if (!same_letters(trimmed(last.fields()[0]), word)) continue;
     throw InputError(
         fmt::format("{}: its last row, \"{}\", seems to sum up the others. Delete it or, if it is "
                     "a sample, rename it",
@@ -147,15 +157,12 @@ METRIKOS_INLINE std::size_t Records::next_mark(std::size_t from) {
 
 Records::Status Records::next() {
   fields_.clear();
+  spans_lines_ = false;
   char const* const text = text_.data();
   std::size_t const end = text_.size();
   std::size_t at = position_;
   auto const skip_blanks = [&] {
     while (at < end && is_blank(text[at]) && text[at] != delimiter_) ++at;
-  };
-  auto const keep = [&](std::size_t begin, std::size_t stop) METRIKOS_INLINE_LAMBDA {
-    std::string_view const field = trimmed({text + begin, stop - begin});
-    fields_.emplace_back(field.data(), field.size());
   };
   for (;; ++at) {
     skip_blanks();
@@ -165,16 +172,18 @@ Records::Status Records::next() {
         do {
           at = next_mark(at + 1);
           if (at == end) return unfinished;
+          spans_lines_ |= is_line_end(text[at]);
         } while (text[at] != '"');
         ++at;
       } while (at < end && text[at] == '"');
-      keep(begin + 1, at - 1);
+      fields_.emplace_back(text + begin + 1, at - begin - 2);
       skip_blanks();
       if (at < end && text[at] != delimiter_ && !is_line_end(text[at])) return text_after_quote;
     } else {
       at = next_mark(at);
       while (at < end && text[at] == '"') at = next_mark(at + 1);
-      keep(begin, at);
+      std::string_view const field = trimmed({text + begin, at - begin});
+      fields_.emplace_back(field.data(), field.size());
     }
     if (at == end || text[at] != delimiter_) break;
   }
@@ -209,11 +218,28 @@ Header find_header(Text const& text, std::vector<std::string> const& names) {
     header.field_count = std::max(header.field_count, found[0] + 1);  // its name may be empty
   }
   refuse_totals(text, header);
-  header.decimal_mark = find_decimal_mark(row->records, header);
+  header.decimal_mark = find_decimal_mark(row->records, header.columns);
+  std::vector<std::size_t> all(header.field_count);
+  std::iota(all.begin(), all.end(), 0);
+  header.may_group_by_points =
+      header.delimiter == ';' ||
+      (!header.decimal_mark && find_decimal_mark(row->records, all) == ',');
   return header;
 }
 
+bool may_be_several_rows(std::string_view record, Header const& header) {
+  if (header.delimiter != '\t' && header.delimiter != '|') return false;
+  while (!record.empty()) {
+    std::string_view const line = record.substr(0, record.find_first_of("\r\n"));
+    auto const fields = std::size_t(std::ranges::count(line, header.delimiter)) + 1;
+    if (!line.empty() && fields != header.field_count) return false;
+    record.remove_prefix(std::min(line.size() + 1, record.size()));
+  }
+  return true;
+}
+
 double number_in(std::string_view field, Header const& header, std::string_view& complaint) {
+  field = trimmed(field);
   if (field.size() > 1 && field[0] == '+' && field[1] != '-') field.remove_prefix(1);
   if (auto const value = header.has_points() ? parse_number<double>(field) : std::nullopt)
     return *value;

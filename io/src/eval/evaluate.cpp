@@ -11,6 +11,14 @@
 namespace metrikos {
 namespace {
 
+Array without_axis(Array const& array, Index dropped) {
+  Array::Extents shape;
+  for (int axis = 0; axis < array.rank(); ++axis) {
+    if (axis != dropped && axis != dropped + array.rank()) shape.push_back(array.extent(axis));
+  }
+  return {nullptr, array.type(), shape};
+}
+
 /// Sets the options that the shapes of the inputs imply. Values are never looked at.
 void fill_from_shapes(Request& request, Options const& shared, Inputs const& shapes) {
   Options given;
@@ -31,26 +39,23 @@ void fill_from_shapes(Request& request, Options const& shared, Inputs const& sha
   };
   Array const& preds = shapes.preds;
   Array const& target = shapes.target.given() ? shapes.target : preds;
-  bool const has_scores = preds.size() != target.size() || preds.rank() > target.rank();
+  bool const has_scores = preds.size() != target.size() || preds.rank() > target.rank() ||
+                          given.one_hot.value_or(false);
   bool const is_table = preds.rank() == 2 && preds.extent(1) > 1;
   Options& own = request.options;
 
-  if (is_open("classes") && given.task != Task::binary) {
-    if (given.task == Task::multilabel || (has_scores && preds.rank() > 1)) {
-      Index const classes = extent(preds, *given.class_axis, "class_axis");
-      if (classes > 1 || given.task) own.classes = classes;
-    } else if (is_table && !given.task && request.metric.family != "segmentation") {
-      throw InputError(fmt::format(
-          "preds and target both have the shape {}. Set task to multilabel if the columns are "
-          "labels, or to binary to pool all values; for label maps, set classes",
-          preds.shape_text()));
-    }
+  if (is_open("classes") && given.task != Task::binary &&
+      (given.task == Task::multilabel || (has_scores && preds.rank() > 1))) {
+    Index const classes = extent(preds, *given.class_axis, "class_axis");
+    if (classes > 1 || given.task) own.classes = classes;
   }
   if (is_open("members")) own.members = extent(preds, *given.member_axis, "member_axis");
   if (is_open("outputs") && is_table && given.keep_axes.empty()) own.outputs = preds.extent(1);
   if (is_open("keep_shape")) {
+    Array const samples =
+        given.one_hot.value_or(false) ? without_axis(target, *given.class_axis) : target;
     for (Index const axis : given.keep_axes)
-      own.keep_shape.push_back(extent(target, axis, "keep_axes"));
+      own.keep_shape.push_back(extent(samples, axis, "keep_axes"));
   }
 }
 

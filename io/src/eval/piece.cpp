@@ -7,6 +7,7 @@
 #include <metrikos/error.hpp>
 
 #include "core/src/parse_number.hpp"
+#include "core/src/reader.hpp"
 #include "io/src/decimals.hpp"
 #include "io/src/json/cursor.hpp"
 #include "io/src/text_id.hpp"
@@ -34,7 +35,8 @@ METRIKOS_INLINE double with_sign_of(std::string_view field, double value) {
 }
 
 double id_in(std::string_view field) {
-  auto const number = parse_number<std::int64_t>(field);
+  // 007 and 7 may be two queries.
+  auto const number = is_whole_number(field) ? parse_number<std::int64_t>(field) : std::nullopt;
   return bits_as<double>(number ? *number : query_id_of(field));
 }
 
@@ -76,6 +78,15 @@ void Piece::parse(Source const& source) {
       flush();  // an earlier fault comes first
       source.refuse(row_start, fault_of(records, status, header));
     }
+    if (records.spans_lines() &&
+        may_be_several_rows(
+            text().substr(row_start - start, start + records.position() - row_start), header)) {
+      flush();
+      source.refuse(
+          row_start,
+          "a quote here closes on a later line, and the lines between look like whole rows. "
+          "If they are, remove the quotes or save the file with all fields quoted");
+    }
     row_starts.push_back(row_start);
     for (std::size_t const column : header.columns) wanted[count++] = fields[column];
     if (count >= in_cache) flush();
@@ -108,7 +119,17 @@ void Piece::convert(Source const& source, Span<std::string_view const> const fie
                     Index const i = place - own;
                     return with_sign_of(fields[i], value_of(source, fields[i], first + i));
                   });
-  for (Index i = 0; i < fields.size; ++i) own[i] = with_sign_of(fields[i], own[i]);
+  bool any_large = false;
+  for (Index i = 0; i < fields.size; ++i) {
+    own[i] = with_sign_of(fields[i], own[i]);
+    any_large |= std::abs(own[i]) >= whole_limit<double>;
+  }
+  for (Index i = 0; any_large && i < fields.size; ++i) {
+    auto const whole = parse_number<std::int64_t>(fields[i]);
+    if (!whole || source.is_id(i % width) || !is_nan(metrikos::convert<double>(*whole))) continue;
+    refuse_field(source, fields[i], first + i,
+                 "a double cannot hold. Subtract an offset or, to round it, add a decimal mark");
+  }
 }
 
 double Piece::value_of(Source const& source, std::string_view field, Index place) const {
@@ -116,7 +137,13 @@ double Piece::value_of(Source const& source, std::string_view field, Index place
   bool const is_id = source.is_id(place % width);
   std::string_view complaint = is_id && field.empty() ? "is no id" : "";
   double const value = is_id ? id_in(field) : number_in(field, source.header, complaint);
-  if (complaint.empty()) return value;
+  if (!complaint.empty()) refuse_field(source, field, place, complaint);
+  return value;
+}
+
+void Piece::refuse_field(Source const& source, std::string_view field, Index place,
+                         std::string_view complaint) const {
+  Index const width = std::ssize(source.names);
   source.refuse(row_starts[place / width], fmt::format("column {} has \"{}\", which {}",
                                                        json::quoted(source.names[place % width]),
                                                        json::excerpt(field), complaint));

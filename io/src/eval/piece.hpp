@@ -33,6 +33,8 @@ class alignas(128) Piece {
  private:
   void convert(Source const& source, Span<std::string_view const> fields);
   double value_of(Source const& source, std::string_view field, Index place) const;
+  [[noreturn]] void refuse_field(Source const& source, std::string_view field, Index place,
+                                 std::string_view complaint) const;
   std::string_view text() const;
 
   Vector<char> padded_;

@@ -8,8 +8,8 @@ namespace {
 /// A request for `name` that reads the inputs as `model` does.
 Request in_the_task_of(Request const& model, Options const& shared, char const* name) {
   Request request(name);
-  for (char const* option : {"task", "classes", "class_axis", "logits", "ignore_index", "threshold",
-                             "thresholds", "bins"}) {
+  for (char const* option : {"task", "classes", "class_axis", "logits", "one_hot", "ignore_index",
+                             "threshold", "thresholds", "bins"}) {
     if (request.metric.option(option) == nullptr) continue;
     Parameter const* const taken = model.metric.option(option);
     for (std::string const& text : {taken != nullptr ? taken->default_value : "",
@@ -17,6 +17,7 @@ Request in_the_task_of(Request const& model, Options const& shared, char const* 
       if (!text.empty()) request.options.set(option, text);
     }
   }
+  if (!request.options.classes) request.options.task = Task::binary;
   return request;
 }
 

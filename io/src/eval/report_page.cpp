@@ -88,6 +88,8 @@ void add_panels(std::span<Results::Entry const> parts, std::vector<std::string>&
 
 std::string html_text(Results const& results, std::string const& title,
                       std::vector<std::string> const& notes) {
+  std::vector<std::string> remarks = results.warnings;
+  remarks.insert(remarks.end(), notes.begin(), notes.end());
   std::vector<std::string> panels;
   for (auto first = results.entries.begin(); first != results.entries.end();) {
     auto const end = std::find_if(first, results.entries.end(),
@@ -97,7 +99,7 @@ std::string html_text(Results const& results, std::string const& title,
   }
   std::string const data = Members()
                                .count("samples", results.coverage.samples)
-                               .raw("notes", json::list(notes, json::quoted))
+                               .raw("notes", json::list(remarks, json::quoted))
                                .raw("panels", fmt::format("[{}]", fmt::join(panels, ",\n")))
                                .object();
   return page::html(title, summary_text(results), data, page::evaluation_js);

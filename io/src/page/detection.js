@@ -219,7 +219,7 @@ function differenceColumns(title, rows) {
     { title: "B \u2212 A", key: (row) => row.value, cell: (row) => h("span", { class: verdict(row) }, signed(row.value)) },
     { title: "", class: "wide", cell: plot },
     { title: "Interval", class: "faint", key: (row) => row.low, cell: (row) => span(row, signed) },
-    { title: "B ahead in", hint: "The share of the resamplings", key: (row) => row.above_zero, cell: (row) => percent(row.above_zero) },
+    { title: "p", hint: "How often swapping images between A and B gives a difference as large", key: (row) => row.p_value, cell: (row) => fixed(row.p_value) },
   ];
 }
 
@@ -238,7 +238,7 @@ function comparisonOf(tab) {
       [`A is ${tab.first}, and B is ${tab.second}.`, h("br"), method(bootstrap)],
       table(differenceColumns("Figure", figures), figures)),
     listCard("AP by class",
-      `B is clearly better in ${counted(better, "class", "classes")}, and worse in ${whole(worse)}. Some may seem so by chance, above all those with few objects.`,
+      `B is clearly better in ${counted(better, "class", "classes")}, and worse in ${whole(worse)}. Among many classes, some seem so by chance.`,
       differenceColumns("Class", classes), classes, { sortBy: "Objects" }),
   ];
 }
@@ -249,7 +249,7 @@ function showTab(tab) {
     h("button", { "aria-pressed": other === tab, click: () => showTab(other) }, typeNames[other.iou_type]);
   show(document.querySelector("main"), h("div", { class: "stack" },
     heading(facts(tab, result), data.length > 1 && data.map(button)),
-    notes(result.warnings),
+    notes([...new Set([...result.warnings, ...(tab.comparison?.second.warnings ?? [])])]),
     tab.comparison ? comparisonOf(tab) : reportOf(tab)));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include <metrikos/grid.hpp>
@@ -14,13 +15,14 @@ struct BootstrapOptions {
 };
 
 /// A figure, and its spread over the replicates in which it is defined; NaN where there are none.
-/// For the spread, the replicates are shifted so that their median is `value`.
 struct Interval {
   double value;  // on the images as given
-  double low;    // percentiles
+  double low;
   double high;
   double standard_error;
   double above_zero;  // the share of the replicates
+  /// Of a difference: how often swapping images between the two sides gives one as large.
+  double p_value = std::numeric_limits<double>::quiet_NaN();
 };
 
 struct Intervals {

@@ -26,6 +26,12 @@ struct Inputs {
   Array queries{};      // for retrieval: the id of each document's query
   Array climatology{};  // for anomaly correlation
 
+  /// Broadcasting lines up the first axes, as suits Fortran's arrays, and not the last.
+  bool broadcast_from_first_axis = false;
+  /// Where the caller knows it, as from the axes' names: the axis of `preds` that can hold classes
+  /// or members. The metrics' options must agree.
+  std::optional<int> class_axis{};
+
   static constexpr int count = 6;
   static constexpr std::array<std::string_view, count> names{"preds", "target",  "weights",
                                                              "mask",  "queries", "climatology"};
@@ -61,6 +67,8 @@ struct Results {
 
   std::vector<Entry> entries;
   Coverage coverage;  // the samples are those that the first metric counted
+  /// Why a result is undefined or infinite, and what a mean has left out or counted as 0.
+  std::vector<std::string> warnings{};
 
   /// A result that is one number. It is NaN if it is undefined.
   double operator[](std::string_view name) const;
@@ -84,6 +92,7 @@ struct Request {
 struct BatchAxis {
   bool divisible;
   std::array<int, Inputs::count> of_input;  // the axis that is cut with it, or -1
+  bool holds_classes = false;               // or members, and so is no axis of the samples
 };
 
 /// Metrics that take the same batches. Those that need the same statistic share one pass over the
@@ -94,22 +103,28 @@ class Collection : public Metric {
   explicit Collection(std::vector<Request> const& requests, Options const& shared = {});
 
   /// The batch counts whole or not at all. It never communicates, and never waits for a GPU: there,
-  /// a bad value is reported by the next `compute`.
+  /// a bad value is reported by the next `compute`. A shape that has two readings is refused,
+  /// unless an option or an earlier batch has settled which is meant.
   void update(Executor executor, Inputs const& inputs);
   void update(Inputs const& inputs) { update(Executor(), inputs); }
   void update(Array const& preds, Array const& target) { update(Executor(), {preds, target}); }
 
+  /// As `merge`, from other metrics that keep the same statistics, such as precision and recall.
+  void merge_statistics(Collection const& other);
+
   /// Every rank of the communicator calls it, and gets the same results. The state stays as it is.
   Results compute(std::optional<Communicator> const& communicator = {}) const;
 
-  /// Checks the shapes of the inputs, whose data it does not read.
-  std::vector<BatchAxis> batch_axes(Inputs const& inputs) const;
+  /// Checks the shapes of the inputs, whose data it does not read. They settle how their parts are
+  /// read, as an earlier batch would.
+  std::vector<BatchAxis> batch_axes(Inputs const& inputs);
 
  private:
   struct Plan;
   Collection(Options const& shared, std::shared_ptr<Plan const> plan);
 
   std::shared_ptr<Plan const> plan_;
+  std::vector<unsigned> open_questions_;  // for each statistic: what no shape has settled yet
 };
 
 }  // namespace metrikos

@@ -17,7 +17,8 @@ namespace metrikos {
 
 namespace detection {
 struct Computed;
-}
+struct Resampling;
+}  // namespace detection
 
 enum class BoxFormat : std::uint8_t { xyxy, xywh, cxcywh };
 
@@ -66,6 +67,9 @@ struct DetectionOptions {
   bool compute_on_cpu = false;
   /// Also find out why each detection fails, for DetectionResult::explanation.
   std::optional<ExplainOptions> explain{};
+  /// Different images may share an id, as those of several data sets do. Only exact copies then
+  /// count once. Otherwise an id with two sets of truths is an error.
+  bool shared_ids = false;
 };
 
 /// The objects of image i are the rows from `offsets[i]` to `offsets[i + 1]`. The offsets are host
@@ -124,6 +128,7 @@ struct ClassFigures {
   double ap_50;
   double ap_75;
   double ar;
+  std::int64_t detections = 0;
 };
 
 struct DetectionResult {
@@ -187,8 +192,8 @@ class MeanAveragePrecision : public Metric {
   DetectionOptions const& options() const { return options_; }
 
  private:
-  detection::Computed resampled(BootstrapOptions const& bootstrap,
-                                std::optional<Communicator> const& communicator) const;
+  detection::Computed computed(detection::Resampling const* resampling,
+                               std::optional<Communicator> const& communicator) const;
 
   DetectionOptions options_;
 };

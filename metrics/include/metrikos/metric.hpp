@@ -46,6 +46,8 @@ class Metric {
   void set_communicator(std::optional<Communicator> communicator);
   /// Whether `compute()` covers this rank alone.
   void compute_per_rank(bool alone = true);
+  /// The ranks that `compute()` would cover now.
+  Communicator communicator() const { return choose(std::nullopt); }
 
  protected:
   Metric(Layout layout, bool compute_on_cpu);

@@ -9,6 +9,7 @@
 namespace metrikos {
 
 enum class Task : std::uint8_t { binary, multiclass, multilabel };
+enum class Accept : std::uint8_t { finite, infinite, nan };
 enum class Average : std::uint8_t { micro, macro, weighted, none };
 enum class Norm : std::uint8_t { l1, l2, max };
 enum class Weighting : std::uint8_t { none, linear, quadratic };
@@ -17,6 +18,8 @@ enum class Weighting : std::uint8_t { none, linear, quadratic };
 /// defaults are. `option_table()` says what they mean. They are in alphabetical order, which
 /// designated initialisers must keep.
 struct Options {
+  std::optional<Accept> accept{};
+  std::optional<bool> all_classes{};
   std::optional<Average> average{};
   std::optional<double> beta{};
   std::optional<std::int64_t> bins{};
@@ -38,6 +41,7 @@ struct Options {
   std::optional<std::int64_t> member_axis{};
   std::optional<std::int64_t> members{};
   std::optional<Norm> norm{};
+  std::optional<bool> one_hot{};
   std::optional<std::int64_t> outputs{};
   std::optional<Task> task{};
   std::optional<double> threshold{};

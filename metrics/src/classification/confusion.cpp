@@ -55,11 +55,6 @@ struct CountClasses {
   }
 };
 
-/// As in NumPy and PyTorch, float32 values meet a float32 threshold: a stored 0.1 equals 0.1.
-double in_precision_of(DType type, double threshold) {
-  return type == DType::float32 && fabs(threshold) <= FLT_MAX ? float(threshold) : threshold;
-}
-
 class Classes final : public Statistic {
  public:
   Classes(std::string name, Reading reading, unsigned needs, CountClasses step)
@@ -73,7 +68,9 @@ class Classes final : public Statistic {
   void fold(Pass const& pass) const override {
     CountClasses step = step_;
     step.matrix = has_matrix(*this);
-    step.threshold = in_precision_of(pass.feed.type[preds], step.threshold);
+    // The logit of a threshold is no number that a user wrote or stored.
+    if (step.binary_rule == Rule::probability)
+      step.threshold = Precision(pass.feed.type[preds]).rounded(step.threshold);
     // Whole probabilities are labels already.
     if (step.binary_rule == Rule::probability && !is_floating(pass.feed.type[preds]) &&
         step.threshold < 1) {
@@ -111,7 +108,7 @@ class Events final : public Statistic {
   CellCounts cells() const override { return {4}; }
   void fold(Pass const& pass) const override {
     auto const below = [&](Operand input) {
-      return std::nextafter(in_precision_of(pass.feed.type[input], threshold_), -infinity);
+      return std::nextafter(Precision(pass.feed.type[input]).rounded(threshold_), -infinity);
     };
     fold_tiles("metrikos::classification::events", pass,
                CountEvents{{below(preds), below(target)}});

@@ -33,8 +33,10 @@ std::vector<Exact> margins_of_matrix(Group const& group) {
   return margins;
 }
 
-/// The classes that occur in either input, or in a multilabel task all labels.
-std::vector<Class> classes_in(Group const& group) {
+bool occurs(Outcomes const& own) { return (own.tp + own.fp + own.fn).sign() != 0; }
+
+/// Unless `with_absent`, only the classes that occur in either input. Labels are always all there.
+std::vector<Class> classes_in(Group const& group, bool with_absent = false) {
   std::vector<Class> all;
   for (Index lane = 0; lane < group.statistic.reading.lanes; ++lane) {
     all.push_back({outcomes_of_positives(group.lane(lane)), lane});
@@ -53,9 +55,8 @@ std::vector<Class> classes_in(Group const& group) {
       return margins.empty() ? group.tally(cell) : margins[cell];
     };
     Outcomes own{margin(hit), margin(false_alarm), margin(missed), {}};
-    Exact const actual = own.tp + own.fn;
-    if ((actual + own.fp).sign() == 0) continue;
-    total += actual;
+    if (!with_absent && !occurs(own)) continue;
+    total += own.tp + own.fn;
     all.push_back({std::move(own), label});
   }
   for (Class& own : all) own.tn = total - own.tp - own.fp - own.fn;
@@ -71,32 +72,83 @@ std::vector<Class> exclusive_classes(Group const& group) {
   return {{{pooled.tn, pooled.fn, pooled.fp, pooled.tp}, 0}, {pooled, 1}};
 }
 
-Formula over_classes(OutcomesFormula formula) {
-  return [formula = std::move(formula)](Group const& group, Options const& options) {
-    bool const labels = task_of(options) == Task::multilabel;
-    auto const value_of = [&](Outcomes const& own) {
-      double const value = formula(own, options);
-      return is_nan(value) ? options.zero_division.value_or(value) : value;
-    };
-    if (!options.average && task_of(options) == Task::binary)
-      return one_number(value_of(outcomes_of_positives(group)));
+char const* why_undefined(Outcomes const& own) {
+  if (!occurs(own)) return "is in neither preds nor target";
+  if ((own.tp + own.fp).sign() == 0) return "is never predicted";
+  if ((own.tp + own.fn).sign() == 0) return "is never in the target";
+  if ((own.tn + own.fp).sign() == 0) return "is all of the target";
+  return "does not suit the formula";
+}
 
-    Average const average = options.average.value_or(Average::macro);
-    Reading const& reading = group.statistic.reading;
-    std::vector<double> values(labels ? reading.lanes : reading.labels, undefined);
-    std::vector<Exact> supports(average == Average::weighted ? values.size() : 0);
-    Outcomes pooled;
-    for (Class const& own : classes_in(group)) {
-      if (!labels && options.ignore_index == own.label) continue;
-      if (average == Average::weighted) supports[own.label] = own.tp + own.fn;
-      if (average == Average::micro) {
-        pooled = combined(pooled, own);
-      } else {
-        values[own.label] = value_of(own);
-      }
+/// What 0/0 is for a class that occurs, unless `zero_division` is set. Left out of a mean, the
+/// precision of a class that is never predicted would reward a model for ignoring it.
+enum class ZeroByZero : std::uint8_t { undefined, zero };
+
+/// Applies a formula to classes, and remembers those for which it is 0/0.
+class ClassScorer {
+ public:
+  ClassScorer(OutcomesFormula const& formula, ZeroByZero rule, Options const& options)
+      : formula_(formula), rule_(rule), options_(options) {}
+
+  double operator()(Class const& own) {
+    double const value = formula_(own, options_);
+    if (!is_nan(value)) return value;
+    if (options_.zero_division) return *options_.zero_division;
+    bool const is_zero = rule_ == ZeroByZero::zero && occurs(own);
+    (is_zero ? zeros_ : left_out_).add(own.label, why_undefined(own));
+    return is_zero ? 0 : undefined;
+  }
+
+  void warn(Group const& group) const {
+    zeros_.warn(group, "That counts as 0, unless zero_division is set");
+    left_out_.warn(group, "That is NaN, and stays out of means, unless zero_division is set");
+  }
+
+ private:
+  OutcomesFormula const& formula_;
+  ZeroByZero rule_;
+  Options const& options_;
+  UndefinedClasses zeros_;
+  UndefinedClasses left_out_;
+};
+
+Values score_classes(Group const& group, Options const& options, ClassScorer& value_of) {
+  if (!options.average && task_of(options) == Task::binary)
+    return {{value_of({outcomes_of_positives(group), 1})}};
+
+  bool const labels = task_of(options) == Task::multilabel;
+  Average const average = options.average.value_or(Average::macro);
+  bool const takes_all =
+      *options.all_classes && (average == Average::micro || average == Average::none);
+  Reading const& reading = group.statistic.reading;
+  std::vector<double> values(labels ? reading.lanes : reading.labels, undefined);
+  std::vector<Exact> supports(average == Average::weighted ? values.size() : 0);
+  Outcomes pooled;
+  for (Class const& own : classes_in(group, takes_all)) {
+    if (!labels && !takes_all && options.ignore_index == own.label) continue;
+    if (average == Average::weighted) supports[own.label] = own.tp + own.fn;
+    if (average == Average::micro) {
+      pooled = combined(pooled, own);
+    } else if (average != Average::weighted || supports[own.label].sign() != 0) {
+      values[own.label] = value_of(own);
     }
-    if (average == Average::micro) return one_number(value_of(pooled));
-    return one_result(averaged(std::move(values), supports, average));
+  }
+  if (average == Average::micro) return {{value_of({pooled, labels ? 0 : 1})}};
+  return averaged(std::move(values), supports, average);
+}
+
+void warn_of_absent_classes(Group const& group, Values const& values) {
+  if (values.shape.empty() || std::ranges::none_of(values.data, is_nan)) return;
+  group.warn([] { return "it is undefined for the classes that are ignored or do not occur"; });
+}
+
+Formula over_classes(OutcomesFormula formula, ZeroByZero rule) {
+  return [formula = std::move(formula), rule](Group const& group, Options const& options) {
+    ClassScorer scorer(formula, rule, options);
+    Values values = score_classes(group, options, scorer);
+    scorer.warn(group);
+    warn_of_absent_classes(group, values);
+    return one_result(std::move(values));
   };
 }
 
@@ -157,6 +209,13 @@ std::vector<Values> accuracy(Group const& group, Options const& /*options*/) {
 std::vector<Values> mcc(Group const& group, Options const& /*options*/) {
   Agreement const a(exclusive_classes(group));
   Exact const all = a.total * a.total;
+  bool const one_actual = (all - a.actual_squares).sign() == 0;
+  if (a.total.sign() != 0 && (one_actual || (all - a.predicted_squares).sign() == 0)) {
+    group.warn([&] {
+      return std::string("it is undefined, since ") + (one_actual ? "the target" : "preds") +
+             " has only one class";
+    });
+  }
   return one_number(
       cosine(a.right * a.total - a.by_chance, all - a.actual_squares, all - a.predicted_squares));
 }
@@ -192,6 +251,8 @@ std::vector<Values> kappa(Group const& group, Options const& options) {
   std::vector<Class> const all = exclusive_classes(group);
   Agreement const a(all);
   Index const classes = group.statistic.reading.labels;
+  if (a.total.sign() != 0 && (a.total * a.total - a.by_chance).sign() == 0)
+    group.warn([] { return "it is undefined, since only one class occurs"; });
   if (options.weighting == Weighting::none || classes == 2) {
     return one_number((a.right * a.total - a.by_chance) / (a.total * a.total - a.by_chance));
   }
@@ -230,7 +291,9 @@ std::vector<Values> shares_in_top(Group const& group, Options const& options) {
     values.push_back(own / supports.back());
   }
   if (options.average == Average::micro) return one_number(hits / total);
-  return {averaged(std::move(values), supports, *options.average)};
+  Values combined = averaged(std::move(values), supports, *options.average);
+  warn_of_absent_classes(group, combined);
+  return one_result(std::move(combined));
 }
 
 std::unique_ptr<Statistic> counts_of_classes(Options const& options) {
@@ -243,19 +306,31 @@ Family of_classes(char const* name) {
 }
 
 MetricInfo averaged_row(char const* family, std::string name, std::string help,
-                        OutcomesFormula formula, Parameters const& options = {}) {
-  Recipe const recipe{counts_of_classes, over_classes(std::move(formula))};
-  return of_classes(family).row(std::move(name), std::move(help), recipe,
-                                Parameters{{"average"}, {"zero_division"}} + options);
+                        OutcomesFormula formula, Parameters const& options = {},
+                        ZeroByZero rule = ZeroByZero::undefined) {
+  Recipe const recipe{counts_of_classes, over_classes(std::move(formula), rule)};
+  return of_classes(family).row(
+      std::move(name), std::move(help), recipe,
+      Parameters{{"all_classes", "false"}, {"average"}, {"zero_division"}} + options);
+}
+
+Formula over_events(OutcomesFormula const& formula) {
+  return [formula](Group const& group, Options const& options) {
+    Outcomes const events = outcomes_of_positives(group);
+    double const value = formula(events, options);
+    if (is_nan(value)) {
+      group.warn(
+          [&] { return std::string("it is undefined, since the event ") + why_undefined(events); });
+    }
+    return one_number(value);
+  };
 }
 
 void add_events(std::vector<MetricInfo>& table) {
   Family const events{"forecasts", usual_inputs(),
                       keep_options() + Parameters{required("threshold")}};
   auto const recipe = [](OutcomesFormula const& formula) {
-    return Recipe{confusion::of_events, [formula](Group const& group, Options const& options) {
-                    return one_number(formula(outcomes_of_positives(group), options));
-                  }};
+    return Recipe{confusion::of_events, over_events(formula)};
   };
   table.insert(table.end(), {
                                 events.row("csi", "Critical success index", recipe(jaccard)),
@@ -298,9 +373,11 @@ void add_classification_metrics(std::vector<MetricInfo>& table) {
   add_events(table);
   char const* const name = "classification";
   Family const family = of_classes(name);
-  Family const ranked{
-      name, usual_inputs(),
-      keep_options() + Parameters{required("classes"), {"class_axis", "1"}, {"ignore_index"}}};
+  Family const ranked{name, usual_inputs(),
+                      keep_options() + Parameters{required("classes"),
+                                                  {"class_axis", "1"},
+                                                  {"one_hot", "false"},
+                                                  {"ignore_index"}}};
   auto const whole_matrix = [](Options const& own) {
     return confusion::of_classes(own, confusion::needs_matrix);
   };
@@ -319,7 +396,7 @@ void add_classification_metrics(std::vector<MetricInfo>& table) {
                        share_right),
           family.row("balanced_accuracy", "Mean recall of the classes",
                      {counts_of_classes, balanced_accuracy}),
-          averaged_row(name, "precision", "tp / (tp + fp)", precision),
+          averaged_row(name, "precision", "tp / (tp + fp)", precision, {}, ZeroByZero::zero),
           averaged_row(name, "recall", "tp / (tp + fn)", recall),
           averaged_row(name, "specificity", "tn / (tn + fp)", specificity),
           averaged_row(name, "f1", "Harmonic mean of precision and recall", f_score),

@@ -10,6 +10,9 @@ Reading reading_of_task(Options const& options, Reading::Scores scores, bool by_
   Reading reading(options);
   reading.labels = 2;
   Task const task = task_of(options);
+  reading.one_hot = *options.one_hot;
+  if (reading.one_hot && task != Task::multiclass)
+    throw InputError("one_hot is for a multiclass task; set classes");
   if (task == Task::binary) {
     if (options.classes.value_or(2) != 2) throw InputError("a binary task has 2 classes");
     return reading;
@@ -27,7 +30,9 @@ Reading reading_of_task(Options const& options, Reading::Scores scores, bool by_
 }
 
 Parameters task_options() {
-  return {{"task"}, {"classes"}, {"class_axis", "1"}, {"logits", "false"}, {"ignore_index"}};
+  return {
+      {"task"},        {"classes"}, {"class_axis", "1"}, {"logits", "false"}, {"one_hot", "false"},
+      {"ignore_index"}};
 }
 
 Values averaged(std::vector<double> values, std::vector<Exact> const& supports, Average average) {

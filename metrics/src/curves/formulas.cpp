@@ -75,6 +75,20 @@ std::vector<Series> series_of(Group const& group, Options const& options) {
   return all;
 }
 
+/// Recall needs positives, and the rate of false positives needs negatives.
+void warn_of_one_sided(Group const& group, Options const& options, bool needs_negatives) {
+  UndefinedClasses one_sided;
+  for (Series const& series : series_of(group, options)) {
+    Index const label = task_of(options) == Task::binary ? 1 : series.index;
+    if (series.total(1).sign() == 0) {
+      one_sided.add(label, "is never in the target");
+    } else if (needs_negatives && series.total(0).sign() == 0) {
+      one_sided.add(label, "is all of the target");
+    }
+  }
+  one_sided.warn(group, "That is NaN, and stays out of means");
+}
+
 Recipe area(Sum which) {
   auto const formula = [which](Group const& group, Options const& options) {
     std::vector<double> values;
@@ -83,6 +97,7 @@ Recipe area(Sum which) {
       values.push_back(series.area(which));
       supports.push_back(series.total(1));
     }
+    if (std::ranges::any_of(values, is_nan)) warn_of_one_sided(group, options, which == roc_area);
     if (task_of(options) == Task::binary || options.average == Average::micro)
       return one_number(values[0]);
     return one_result(
@@ -108,6 +123,7 @@ double precision(CurvePoint const& point, CurvePoint const& /*last*/) {
 template <Coordinate X, Coordinate Y>
 std::vector<Values> curve(Group const& group, Options const& options) {
   std::vector<Series> const all = series_of(group, options);
+  warn_of_one_sided(group, options, X == false_positive_rate);
   std::vector<Values> results(4);
   std::size_t const size =
       group.reduced.points.size() + all.size() * (options.thresholds.value_or(0) + 1);

@@ -19,21 +19,26 @@ struct CheckedBatch {
   std::vector<Index> detection_offsets;
   std::vector<Index> truth_offsets;
   Matching matching{};
-  Index task_count = 0;
+  Index most_listed = 0;  // labels, for one image of LVIS
 
+  Index image_count() const { return std::ssize(detection_offsets) - 1; }
   Index detection_count() const { return detection_offsets.back(); }
   Index truth_count() const { return truth_offsets.back(); }
 
   /// Checks that `array` has `rows` rows of `width` values, and makes it readable by the kernels.
   Reader rows_of(char const* name, Array const& array, Index rows, Index width = 1) const;
 
+  /// Shares some images among tasks, and returns how many.
+  Index plan_tasks(Index first_image, Index end_image);
+
   /// A kernel has a member `matching`, and calls `match_images`.
   template <class Kernel>
-  void match(Kernel kernel) const {
+  void match(Kernel kernel, Index first_image, Index end_image) {
+    Index const tasks = plan_tasks(first_image, end_image);
     for (int block = 0; block < matching.block_count; ++block) {
       kernel.matching = matching;
       kernel.matching.block = block_of(options, block);
-      launch("metrikos::map::match", executor, task_count, kernel);
+      launch("metrikos::map::match", executor, tasks, kernel);
     }
   }
 };

@@ -155,7 +155,7 @@ void GivenMatches::add(std::int32_t label, int range, std::span<double const> sc
   Index const truths = std::ranges::count(matches.counted, 1);
   state().update(Executor::host(), [&](State::Batch& batch) {
     Index const key = batch.add_keys(1);
-    state().keys()[key] = {Key::identified, key, 0};
+    state().keys()[key] = {Key::identified, 0, key, 0};
     Index const first = batch.add_keyed_rows(detection_table, detections);
     Index const first_truth = batch.add_keyed_rows(truth_table, truths);
     DetectionRows const rows = detection_rows(state());

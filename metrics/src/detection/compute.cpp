@@ -6,6 +6,7 @@
 #include "metrics/src/detection/bootstrap/replicates.hpp"
 #include "metrics/src/detection/curves.hpp"
 #include "metrics/src/detection/explain/explain.hpp"
+#include "metrics/src/detection/warnings.hpp"
 
 namespace metrikos::detection {
 namespace {
@@ -46,10 +47,18 @@ ImageDigest digest_of(Executor executor, Communicator const& comm, State const& 
 }  // namespace
 
 Computed compute_result(Executor executor, Communicator const& comm, State const& state,
-                        DetectionOptions const& options,
-                        std::optional<BootstrapOptions> const& bootstrap) {
+                        DetectionOptions const& options, Resampling const* resampling) {
   Region const region("metrikos::map::compute");
-  KeyOrdinals const images = order_keys(executor, comm, state);
+  KeyOrdinals const images = order_keys(
+      executor, comm, state, options.shared_ids ? SharedIds::distinct : SharedIds::repeats);
+  if (auto const [count, lowest] = images.other_truths; count > 0) {
+    return {.result = {},
+            .refusal =
+                fmt::format("the image id {} was given with different truths{}, so it names more "
+                            "than one image. Give "
+                            "each image an id of its own, or leave the ids out, or set shared_ids",
+                            lowest, count > 1 ? fmt::format(", as were {} more", count - 1) : "")};
+  }
   DetectionOptions const headline = headline_options(options);
   int const blocks = block_count(options);
   Vector<double> rows(executor, 0);
@@ -57,12 +66,16 @@ Computed compute_result(Executor executor, Communicator const& comm, State const
   std::optional<Replicates> replicates;
   std::vector<std::int64_t> labels;
   std::vector<Index> truths;
+  std::vector<Index> detections;
+  std::vector<Population> populations;
   for (int block = 0; block < blocks; ++block) {
     Ranking ranking = rank_detections(executor, comm, state, options, images, block);
     if (block == 0) {
       labels = ranking.labels;
       for (auto const& by_range : ranking.truths) truths.push_back(by_range[0]);
-      if (bootstrap) replicates.emplace(comm, options, *bootstrap, labels);
+      detections = ranking.detection_counts;
+      if (resampling != nullptr)
+        replicates.emplace(comm, options, resampling->options, labels, Draw::with_replacement);
     }
     trace_curves(executor, comm, options, block_of(options, block), ranking, rows);
     if (options.explain && block < block_count(headline)) {
@@ -70,9 +83,10 @@ Computed compute_result(Executor executor, Communicator const& comm, State const
     }
     if (!replicates) continue;
     ranking.detections = std::move(ranking.detections).in(executor, Memory::host);
-    replicates->add(executor,
-                    gather_population(executor, comm, state, images, ranking, block, blocks),
-                    block_of(options, block));
+    Population population =
+        gather_population(executor, comm, state, images, ranking, block, blocks);
+    replicates->add(executor, population, block_of(options, block));
+    if (resampling->for_comparison) populations.push_back(std::move(population));
   }
   auto const gathered = [&](Vector<double>& own) {
     return all_gather(comm, std::move(own).in(executor, Memory::host)).values;
@@ -81,11 +95,15 @@ Computed compute_result(Executor executor, Communicator const& comm, State const
   Computed computed{summarise(options, gathered(rows), labels, truths)};
   DetectionResult& result = computed.result;
   result.coverage = {comm.size(), images.counted};
-  if (images.conflicts > 0) {
-    result.warnings.push_back(fmt::format(
-        "{} image ids, such as {}, were given more than once with different contents; one copy of "
-        "each was counted",
-        images.conflicts, images.first_conflict));
+  for (std::size_t i = 0; i < labels.size(); ++i) result.classes[i].detections = detections[i];
+  if (auto reason = why_no_score(result, [](std::int64_t label) { return std::to_string(label); }))
+    result.warnings.push_back(std::move(*reason));
+  if (images.other_content.count > 0) {
+    result.warnings.push_back(
+        fmt::format("{} image ids, such as {}, were given more than once with different "
+                    "detections; one copy of "
+                    "each was counted",
+                    images.other_content.count, images.other_content.lowest));
   }
   if (options.explain) {
     Explanation& out = result.explanation.emplace();
@@ -93,9 +111,10 @@ Computed compute_result(Executor executor, Communicator const& comm, State const
     add_errors(executor, comm, state, options, images, out);
     add_confusion(executor, comm, state, options, images, labels, out);
   }
-  if (replicates) {
-    result.intervals = std::move(*replicates).finish(result);
+  if (replicates) result.intervals = std::move(*replicates).intervals_around(result);
+  if (resampling != nullptr && resampling->for_comparison) {
     computed.images = digest_of(executor, comm, state, images);
+    computed.populations = std::move(populations);
   }
   return computed;
 }

@@ -44,40 +44,15 @@ Subset subset_of(Staging& staging, std::optional<std::vector<std::int64_t>> cons
   return {true, staging.reachable(*values)};
 }
 
-/// Tasks of about equal numbers of objects, each with room for its largest image.
-std::vector<MatchTask> plan_tasks(CheckedBatch const& batch, Index most_listed) {
-  auto const& detections = batch.detection_offsets;
-  auto const& truths = batch.truth_offsets;
-  Index const images = std::ssize(detections) - 1;
-  auto const work_before = [&](Index image) { return detections[image] + truths[image] + image; };
-  Index const share = greater<Index>(work_before(images) / task_count(batch.executor), 64);
-  std::vector<MatchTask> tasks{{0, 0}};
-  for (Index image = 0; image < images;) {
-    Index most_detections = 0;
-    Index most_truths = 0;
-    for (Index const end = work_before(image) + share; image < images && work_before(image) < end;
-         ++image) {
-      most_detections = greater(most_detections, detections[image + 1] - detections[image]);
-      most_truths = greater(most_truths, truths[image + 1] - truths[image]);
-    }
-    constexpr Index cache_line_words = 8;
-    Index const words =
-        Workspace(nullptr, most_detections, most_truths, most_listed).words + cache_line_words;
-    tasks.push_back({image, tasks.back().workspace + words});
-  }
-  return tasks;
-}
-
 /// Also adds the length of the longest list to `most_listed`.
-LabelLists lists_of(CheckedBatch const& batch, char const* name, ImageLabels const& lists,
-                    Index& most_listed) {
+LabelLists lists_of(CheckedBatch& batch, char const* name, ImageLabels const& lists) {
   if (!lists.offsets.given()) return {};
   if (!batch.options.lvis) throw InputError(fmt::format("{} needs the option lvis", name));
   auto const offsets = offsets_of_all(name, lists.offsets, std::ssize(batch.truth_offsets) - 1);
   Index longest = 0;
   for (std::size_t i = 1; i < offsets.size(); ++i)
     longest = greater(longest, offsets[i] - offsets[i - 1]);
-  most_listed += longest;
+  batch.most_listed += longest;
   return {batch.staging.copy_of(offsets).data, batch.rows_of(name, lists.labels, offsets.back())};
 }
 
@@ -104,13 +79,8 @@ void read_inputs(CheckedBatch& batch, Array const& image_ids) {
   matching.ignored = optional("truths.ignored", batch.truths.ignored, truths);
   matching.image_ids = optional("image_ids", image_ids, images);
 
-  Index most_listed = 0;
-  matching.absent = lists_of(batch, "truths.absent", batch.truths.absent, most_listed);
-  matching.incomplete = lists_of(batch, "truths.incomplete", batch.truths.incomplete, most_listed);
-  auto const tasks = plan_tasks(batch, most_listed);
-  batch.task_count = std::ssize(tasks) - 1;
-  matching.tasks = batch.staging.copy_of(tasks).data;
-  matching.workspaces = batch.staging.scratch<std::uint64_t>(tasks.back().workspace);
+  matching.absent = lists_of(batch, "truths.absent", batch.truths.absent);
+  matching.incomplete = lists_of(batch, "truths.incomplete", batch.truths.incomplete);
 }
 
 void set_rules(Matching& matching, Staging& staging, DetectionOptions const& options) {
@@ -160,6 +130,33 @@ Reader CheckedBatch::rows_of(char const* name, Array const& array, Index rows, I
                                  width > 1 ? fmt::format(", {}", width) : ""));
   }
   return Reader(staging.reachable(array), width);
+}
+
+// Tasks have about equal numbers of objects, and each has room for its largest image.
+Index CheckedBatch::plan_tasks(Index first_image, Index end_image) {
+  auto const work_before = [&](Index image) {
+    return detection_offsets[image] + truth_offsets[image] + image;
+  };
+  Index const work = work_before(end_image) - work_before(first_image);
+  Index const share = greater<Index>(work / task_count(executor), 64);
+  std::vector<MatchTask> tasks{{first_image, 0}};
+  for (Index image = first_image; image < end_image;) {
+    Index most_detections = 0;
+    Index most_truths = 0;
+    for (Index const end = work_before(image) + share;
+         image < end_image && work_before(image) < end; ++image) {
+      most_detections =
+          greater(most_detections, detection_offsets[image + 1] - detection_offsets[image]);
+      most_truths = greater(most_truths, truth_offsets[image + 1] - truth_offsets[image]);
+    }
+    constexpr Index cache_line_words = 8;
+    Index const words =
+        Workspace(nullptr, most_detections, most_truths, most_listed).words + cache_line_words;
+    tasks.push_back({image, tasks.back().workspace + words});
+  }
+  matching.tasks = staging.copy_of(tasks).data;
+  matching.workspaces = staging.scratch<std::uint64_t>(tasks.back().workspace);
+  return std::ssize(tasks) - 1;
 }
 
 void add_matches(Executor executor, State& state, DetectionOptions const& options,

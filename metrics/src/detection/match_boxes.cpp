@@ -42,7 +42,7 @@ void match_boxes(CheckedBatch& batch) {
       batch.rows_of("detections.boxes", batch.detections.boxes, batch.detection_count(), 4);
   batch.matching.truths.boxes =
       batch.rows_of("truths.boxes", batch.truths.boxes, batch.truth_count(), 4);
-  batch.match(MatchBoxes{});
+  batch.match(MatchBoxes{}, 0, batch.image_count());
 }
 
 }  // namespace metrikos::detection

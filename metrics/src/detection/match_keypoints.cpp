@@ -134,7 +134,7 @@ void match_keypoints(CheckedBatch& batch) {
                      matching.truths, matching.ignored),
       batch.staging.reachable(variances), matching.truths.box_format};
   matching.ignored = member_reader<Figure>(&similarity.truths.figures->ignored);
-  batch.match(MatchKeypoints{{}, similarity});
+  batch.match(MatchKeypoints{{}, similarity}, 0, batch.image_count());
 }
 
 }  // namespace metrikos::detection

@@ -32,11 +32,13 @@ struct Shape {
   Word const* words;
   Index begin;  // the pixels, or the words of a bitmap, between which all that is set lies
   Index end;
+  std::uint64_t moment;  // only where it is asked for
 };
 
 struct Preparation {
   Source const* sources;
-  Index count;
+  Index first;  // of those to prepare now
+  Index end;
   Reader areas;
   Boundary* boundaries;
   Word* words;  // null unless bitmaps are compared
@@ -44,6 +46,7 @@ struct Preparation {
   FaultSink faults;
   Cause cause;
   bool dense;
+  bool with_moments;
 };
 
 METRIKOS_VECTORISED void pack_rows(Source const& source, Word* words, Index first, Index step) {
@@ -60,8 +63,8 @@ struct PackMasks {
   Index threads_per_mask;
 
   KOKKOS_FUNCTION void operator()(Index i) const {
-    pack_rows(preparation.sources[i / threads_per_mask], preparation.words, i % threads_per_mask,
-              threads_per_mask);
+    pack_rows(preparation.sources[preparation.first + i / threads_per_mask], preparation.words,
+              i % threads_per_mask, threads_per_mask);
   }
 };
 
@@ -78,7 +81,7 @@ METRIKOS_VECTORISED void prepare_mask(Preparation const& all, Index i) {
 #ifndef __CUDA_ARCH__
     // The next is too short a stretch for the processor to foresee.
     auto const* next =
-        static_cast<char const*>(all.sources[lesser(i + 1, all.count - 1)].encoded.data);
+        static_cast<char const*>(all.sources[lesser(i + 1, all.end - 1)].encoded.data);
     for (int line = 0; line < 8; ++line) __builtin_prefetch(next + 64 * line);
 #endif
     Index const count = mask::decode(source.encoded, {room, source.boundary_room});
@@ -89,6 +92,7 @@ METRIKOS_VECTORISED void prepare_mask(Preparation const& all, Index i) {
     shape.pixels = mask::area_of(shape.runs);
     shape.begin = shape.runs.size > 0 ? shape.runs[0] : 0;
     shape.end = shape.runs.size > 0 ? shape.runs[shape.runs.size - 1] : 0;
+    if (all.with_moments) shape.moment = mask::moment_of(shape.runs);
   } else {
     Word* const words = all.words + source.first_word;
     if (!all.dense) mask::paint(shape.runs, source.encoded.height, source.encoded.width, words);
@@ -97,6 +101,10 @@ METRIKOS_VECTORISED void prepare_mask(Preparation const& all, Index i) {
     while (shape.begin < shape.end && words[shape.begin] == 0) ++shape.begin;
     while (shape.begin < shape.end && words[shape.end - 1] == 0) --shape.end;
     shape.pixels = mask::common_bits(words, words, shape.begin, shape.end);
+    if (all.with_moments) {
+      shape.moment = mask::moment_of(words, shape.begin, shape.end, source.encoded.height,
+                                     source.encoded.width);
+    }
   }
   shape.area = given_or(all.areas, i, double(shape.pixels));
   all.shapes[i] = shape;
@@ -105,12 +113,18 @@ METRIKOS_VECTORISED void prepare_mask(Preparation const& all, Index i) {
 struct PrepareMasks {
   Preparation preparation;
 
-  KOKKOS_FUNCTION void operator()(Index i) const { prepare_mask(preparation, i); }
+  KOKKOS_FUNCTION void operator()(Index i) const {
+    prepare_mask(preparation, preparation.first + i);
+  }
 };
 
 struct MaskSimilarity {
   Shape const* detections;
   Shape const* truths;
+
+  METRIKOS_INLINE std::uint64_t hash_of_truth(Index truth) const {
+    return hash_with(truths[truth].moment, truths[truth].pixels);
+  }
 
   METRIKOS_INLINE static Extent extent_of(Shape const& shape) {
     return {double(shape.begin), 0, double(shape.end), 1};
@@ -154,8 +168,9 @@ struct MatchMasks {
 class Side {
  public:
   Side(CheckedBatch const& batch, char const* noun, std::vector<Array> const& dense,
-       std::span<EncodedMask const> encoded, Index count)
-      : batch_(batch), noun_(noun), is_dense_(!dense.empty()) {
+       std::span<EncodedMask const> encoded, std::vector<Index> const& offsets)
+      : batch_(batch), noun_(noun), offsets_(offsets), is_dense_(!dense.empty()) {
+    Index const count = offsets.back();
     if (is_dense_ && !encoded.empty()) {
       throw InputError(fmt::format("the {}s have both masks and encoded_masks", noun));
     }
@@ -170,6 +185,7 @@ class Side {
       auto const [height, width] = size(i);
       if (!mask::is_valid_size(height, width)) refuse(i, mask::bad_size(height, width));
     }
+    if (!is_dense_) measure_encoded();
   }
 
   bool is_dense() const { return is_dense_; }
@@ -185,33 +201,52 @@ class Side {
     }
   }
 
-  Shape const* prepare(Objects& objects, Cause cause, bool as_bitmaps) {
+  Index boundaries_of(Index image) const {
+    Index room = 0;
+    for (Index i = offsets_[image]; i < offsets_[image + 1]; ++i) room += sources_[i].boundary_room;
+    return room;
+  }
+
+  /// Each round, from one of the images in `cuts` to the next, uses the same room for its runs.
+  Shape const* make_room(Objects& objects, Cause cause, bool as_bitmaps,
+                         std::vector<Index> const& cuts) {
     Staging& staging = batch_.staging;
-    Index const count = std::ssize(sources_);
-    if (!is_dense_) measure_encoded();
     if (!is_dense_ && !batch_.executor.on_host()) upload_encoded();
-    Index boundaries = 0;
+    Index most_boundaries = 0;
     Index words = 1;
-    for (Source& source : sources_) {
-      source.first_boundary = std::exchange(boundaries, boundaries + source.boundary_room);
-      source.first_word = words;
-      words += source.encoded.height * mask::words_per_row(source.encoded.width);
+    for (std::size_t round = 0; round + 1 < cuts.size(); ++round) {
+      Index boundaries = 0;
+      for (Index i = offsets_[cuts[round]]; i < offsets_[cuts[round + 1]]; ++i) {
+        Source& source = sources_[i];
+        source.first_boundary = std::exchange(boundaries, boundaries + source.boundary_room);
+        source.first_word = words;
+        words += source.encoded.height * mask::words_per_row(source.encoded.width);
+      }
+      most_boundaries = greater(most_boundaries, boundaries);
     }
-    Preparation const preparation{staging.reachable(sources_).data,
-                                  count,
-                                  objects.areas,
-                                  staging.scratch<Boundary>(boundaries),
-                                  as_bitmaps ? staging.scratch<Word>(words) : nullptr,
-                                  staging.scratch<Shape>(count + 1),
-                                  batch_.matching.faults,
-                                  cause,
-                                  is_dense_};
+    preparation_ = {staging.reachable(sources_).data,
+                    0,
+                    0,
+                    objects.areas,
+                    staging.scratch<Boundary>(most_boundaries),
+                    as_bitmaps ? staging.scratch<Word>(words) : nullptr,
+                    staging.scratch<Shape>(std::ssize(sources_) + 1),
+                    batch_.matching.faults,
+                    cause,
+                    is_dense_,
+                    cause == Cause::truth_mask && batch_.matching.image_ids.given()};
+    objects.areas = member_reader<Shape>(&preparation_.shapes->area);
+    return preparation_.shapes;
+  }
+
+  void prepare(Index first_image, Index end_image) {
+    preparation_.first = offsets_[first_image];
+    preparation_.end = offsets_[end_image];
+    Index const count = preparation_.end - preparation_.first;
     Index const threads_per_mask = batch_.executor.on_host() ? 1 : 256;
     launch("metrikos::map::pack_masks", batch_.executor, is_dense_ ? count * threads_per_mask : 0,
-           PackMasks{preparation, threads_per_mask});
-    launch("metrikos::map::prepare_masks", batch_.executor, count, PrepareMasks{preparation}, 32);
-    objects.areas = member_reader<Shape>(&preparation.shapes->area);
-    return preparation.shapes;
+           PackMasks{preparation_, threads_per_mask});
+    launch("metrikos::map::prepare_masks", batch_.executor, count, PrepareMasks{preparation_}, 32);
   }
 
  private:
@@ -242,6 +277,13 @@ class Side {
         if (sources_[i].boundary_room < 0) refuse(i, mask::bad_polygon);
       }
     });
+    for (std::size_t image = 0; image + 1 < offsets_.size(); ++image) {
+      mask::OutlineBudget outlines;
+      for (Index i = offsets_[image]; i < offsets_[image + 1]; ++i) {
+        if (!outlines.spend(sources_[i].encoded, sources_[i].boundary_room))
+          refuse(i, mask::long_outlines);
+      }
+    }
   }
 
   void upload_encoded() {
@@ -261,16 +303,35 @@ class Side {
 
   CheckedBatch const& batch_;
   char const* noun_;
+  std::vector<Index> const& offsets_;
   bool is_dense_;
+  Preparation preparation_{};
   std::vector<Source> sources_;
 };
+
+/// The first image of each round, and the end. Memory then follows the largest image, not the
+/// batch.
+std::vector<Index> rounds_of(Side const& detections, Side const& truths, Index images) {
+  constexpr Index ample_boundaries = Index{1} << 25;
+  std::vector<Index> cuts{0};
+  for (Index image = 0, held = 0; image < images; ++image) {
+    Index const own = detections.boundaries_of(image) + truths.boundaries_of(image);
+    if (held > 0 && held + own > ample_boundaries) {
+      cuts.push_back(image);
+      held = 0;
+    }
+    held += own;
+  }
+  cuts.push_back(images);
+  return cuts;
+}
 
 }  // namespace
 
 void match_masks(CheckedBatch& batch) {
   Side detections(batch, "detection", batch.detections.masks, batch.detections.encoded_masks,
-                  batch.detection_count());
-  Side truths(batch, "truth", batch.truths.masks, batch.truths.encoded_masks, batch.truth_count());
+                  batch.detection_offsets);
+  Side truths(batch, "truth", batch.truths.masks, batch.truths.encoded_masks, batch.truth_offsets);
   for (std::size_t image = 0; image + 1 < batch.truth_offsets.size(); ++image) {
     Index const* const own_truths = &batch.truth_offsets[image];
     Index const* const own_detections = &batch.detection_offsets[image];
@@ -280,10 +341,15 @@ void match_masks(CheckedBatch& batch) {
   }
   bool const as_bitmaps = detections.is_dense() || truths.is_dense();
   Matching& matching = batch.matching;
+  std::vector<Index> const cuts = rounds_of(detections, truths, batch.image_count());
   MaskSimilarity const similarity{
-      detections.prepare(matching.detections, Cause::detection_mask, as_bitmaps),
-      truths.prepare(matching.truths, Cause::truth_mask, as_bitmaps)};
-  batch.match(MatchMasks{{}, similarity});
+      detections.make_room(matching.detections, Cause::detection_mask, as_bitmaps, cuts),
+      truths.make_room(matching.truths, Cause::truth_mask, as_bitmaps, cuts)};
+  for (std::size_t round = 0; round + 1 < cuts.size(); ++round) {
+    detections.prepare(cuts[round], cuts[round + 1]);
+    truths.prepare(cuts[round], cuts[round + 1]);
+    batch.match(MatchMasks{{}, similarity}, cuts[round], cuts[round + 1]);
+  }
 }
 
 }  // namespace metrikos::detection

@@ -126,6 +126,7 @@ class ImageMatcher {
       bool const ignored = in_.ignored.given() && work_.truth_ignored[truth] != 0;
       double const area = area_of(in_.truths, work_.truth_areas[truth], box);
       check_truth(first_truth_ + truth, label, box, area);
+      if (in_.image_ids.given()) truth_hash_ += hash_of_truth(truth, label, box, crowd);
 
       bool const scored = is_scored(truth);
       unsigned const ranges =
@@ -146,6 +147,16 @@ class ImageMatcher {
     }
     for (Index i = 0; i < Workspace::overrun; ++i) work_.placed.set(placed + i, {}, false);
     return placed;
+  }
+
+  METRIKOS_INLINE std::uint64_t hash_of_truth(Index truth, std::int64_t label, Box const& box,
+                                              bool crowd) const {
+    std::uint64_t const place = hash_with(ordered(box.x), ordered(box.y));
+    std::uint64_t const size = hash_with(ordered(box.width), ordered(box.height));
+    std::uint64_t hash = hash_with(hash_with(place, size), 2 * std::uint64_t(label) + crowd);
+    if constexpr (requires { &Similarity::hash_of_truth; })
+      hash = hash_with(hash, similarity_.hash_of_truth(first_truth_ + truth));
+    return scramble(hash);
   }
 
   METRIKOS_INLINE void check_truth(Index row, std::int64_t label, Box const& box,
@@ -366,9 +377,10 @@ class ImageMatcher {
     }
     content_hash_ += hash;
     Key& key = in_.keys[in_.first_key + image_];
-    if (in_.block.index == 0) key = {Key::anonymous, 0, 0};
+    if (in_.block.index == 0) key = {Key::anonymous, 0, 0, 0};
     key.content_hash = hash_with(key.content_hash, content_hash_);
     if (!in_.image_ids.given()) return;
+    key.truth_hash = std::uint32_t(truth_hash_) | 1;
     key.id = in_.image_ids.template at<std::int64_t>(image_);
     key.kind = in_.scored_images.contains(key.id) ? Key::identified : Key::left_out;
     if (key.id == not_an_integer) report(in_.faults, Cause::image_id, image_);
@@ -385,6 +397,7 @@ class ImageMatcher {
   Workspace work_;
   Groups groups_;
   std::uint64_t content_hash_ = 0;
+  std::uint64_t truth_hash_ = 0;
 };
 
 /// The arguments are copies, which the records cannot alias and so need not be read again.

@@ -5,6 +5,7 @@
 #include <metrikos/error.hpp>
 #include <metrikos/mean_average_precision.hpp>
 
+#include "metrics/src/detection/bootstrap/comparison.hpp"
 #include "metrics/src/detection/bootstrap/replicates.hpp"
 #include "metrics/src/detection/compute.hpp"
 #include "metrics/src/detection/match.hpp"
@@ -67,28 +68,28 @@ void MeanAveragePrecision::reserve(std::int64_t detections) {
   state().reserve_keyed_rows(detection_table, std::clamp<Index>(detections, 0, Index{1} << 40));
 }
 
-DetectionResult MeanAveragePrecision::compute(
-    std::optional<Communicator> const& communicator) const {
-  DetectionResult result;
-  reduce(communicator, [&](Executor executor, Communicator const& comm) {
-    result = compute_result(executor, comm, state(), options_, std::nullopt).result;
-  });
-  return result;
+Computed MeanAveragePrecision::computed(Resampling const* resampling,
+                                        std::optional<Communicator> const& communicator) const {
+  Computed outcome;
+  auto const reduction = [&](Executor executor, Communicator const& comm) {
+    outcome = compute_result(executor, comm, state(), options_, resampling);
+  };
+  reduce(communicator, reduction,
+         resampling == nullptr ? "compute()"
+                               : fmt::format("bootstrap({})", checked_text(resampling->options)));
+  if (outcome.refusal) throw InputError(*outcome.refusal);
+  return outcome;
 }
 
-Computed MeanAveragePrecision::resampled(BootstrapOptions const& bootstrap,
-                                         std::optional<Communicator> const& communicator) const {
-  Computed computed;
-  auto const reduction = [&](Executor executor, Communicator const& comm) {
-    computed = compute_result(executor, comm, state(), options_, bootstrap);
-  };
-  reduce(communicator, reduction, fmt::format("bootstrap({})", checked_text(bootstrap)));
-  return computed;
+DetectionResult MeanAveragePrecision::compute(
+    std::optional<Communicator> const& communicator) const {
+  return computed(nullptr, communicator).result;
 }
 
 DetectionResult MeanAveragePrecision::bootstrap(
     BootstrapOptions const& options, std::optional<Communicator> const& communicator) const {
-  return resampled(options, communicator).result;
+  Resampling const resampling{options};
+  return computed(&resampling, communicator).result;
 }
 
 DetectionComparison MeanAveragePrecision::compare(
@@ -98,10 +99,15 @@ DetectionComparison MeanAveragePrecision::compare(
     throw InputError(fmt::format("cannot compare {} with {}", protocol_of(options_),
                                  protocol_of(other.options_)));
   }
-  Computed first = resampled(options, communicator);
-  Computed second = other.resampled(options, communicator);
+  Resampling const resampling{options, true};
+  Computed first = computed(&resampling, communicator);
+  Computed second = other.computed(&resampling, communicator);
   check_paired(first, second);
-  Intervals difference = differences(first.result, second.result);
+  Intervals difference;
+  auto const reduction = [&](Executor executor, Communicator const& comm) {
+    difference = compare_results(executor, comm, options_, first, second);
+  };
+  reduce(communicator, reduction, "compare()");
   return {std::move(first.result), std::move(second.result), std::move(difference)};
 }
 

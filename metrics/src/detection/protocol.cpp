@@ -9,6 +9,7 @@
 
 #include <metrikos/error.hpp>
 
+#include "core/src/floating_point.hpp"
 #include "metrics/src/detection/mask/encoded.hpp"
 
 namespace metrikos::detection {
@@ -100,22 +101,23 @@ std::string signature_of(DetectionOptions const& options) {
 
 std::string describe(Fault fault) {
   constexpr std::array texts{
-      "image {} has an id that is not a whole number",
+      "image {0} has an id that is not a whole number{2}",
       "detection {} has a NaN score",
       "detection {} has a box that is not finite",
-      "detection {} has a label that is not a whole number of 32 bits",
+      "detection {0} has a label that is not a whole number of 32 bits{2}",
       "truth {} has a box that is not finite",
       "truth {} has a box of negative width or height; check box_format",
-      "truth {} has a label that is not a whole number of 32 bits",
+      "truth {0} has a label that is not a whole number of 32 bits{2}",
       "truth {} has a negative area",
       "detection {} has a negative area",
       "detection {0} has {1}",
       "truth {0} has {1}",
       "detection {} has a keypoint that is not finite",
       "truth {} has a keypoint that is not finite",
-      "image {} lists a label that is not a whole number of 32 bits",
+      "image {0} lists a label that is not a whole number of 32 bits{2}",
   };
-  return fmt::format(fmt::runtime(texts.at(fault.cause)), fault.position, mask::bad_runs);
+  return fmt::format(fmt::runtime(texts.at(fault.cause)), fault.position, mask::bad_runs,
+                     ", or is too large for its floating-point type");
 }
 
 bool has_four_bits(std::uint64_t value, Index /*place*/) { return value >> block_ranges == 0; }
@@ -187,6 +189,7 @@ void complete(ExplainOptions& explain, std::vector<double> const& thresholds) {
 bool is_same_threshold(double a, double b) { return std::abs(a - b) <= 1e-9; }
 
 DetectionOptions completed(DetectionOptions options) {
+  DefaultFloatingPoint const mode;
   fill_defaults(options);
   check_fractions("iou_thresholds", options.iou_thresholds, 1000);
   check_fractions("recall_points", options.recall_points, 100'001);

@@ -25,6 +25,10 @@ struct ScoredDetections {
 };
 
 /// A label, and the area ranges in which the truth counts.
+// Objects are counted by kind: a label, a bit for detections, and a truth's area ranges.
+constexpr int kind_bits = block_ranges + 1;
+constexpr std::uint64_t detection_kind = 1U << block_ranges;
+
 struct TruthKind {
   std::uint64_t bits;
 
@@ -39,7 +43,7 @@ struct ScoredTruths {
   int block_count;
 
   METRIKOS_INLINE bool operator()(Index row, TruthKind& kind) const {
-    kind.bits = std::uint64_t{label_key(rows.labels[row])} << block_ranges |
+    kind.bits = std::uint64_t{label_key(rows.labels[row])} << kind_bits |
                 rows.ranges[row * block_count + block];
     return image_ordinals[rows.images[row]] != KeyOrdinals::dropped;
   }
@@ -51,7 +55,7 @@ std::vector<std::int64_t> labels_of(DetectionOptions const& options,
   if (options.classes) return *options.classes;
   std::vector<std::int64_t> labels;
   for (KeyedCount const& kind : kinds) {
-    std::int64_t const label = label_of_key(kind.key >> block_ranges);
+    std::int64_t const label = label_of_key(kind.key >> kind_bits);
     if (labels.empty() || labels.back() != label) labels.push_back(label);
   }
   return labels;
@@ -67,7 +71,8 @@ Ranking ranking_of(Executor executor, Communicator const& comm, DetectionOptions
   Ranking ranking;
   ranking.detections = std::move(detections);
   std::vector<Run> const runs = runs_of(executor, ranking.detections);
-  for (Run const& run : runs) kinds.push_back({run.key << block_ranges, 0});
+  for (Run const& run : runs)
+    kinds.push_back({run.key << kind_bits | detection_kind, run.end - run.begin});
   kinds = sum_by_key(comm, kinds);
 
   ranking.labels = labels_of(options, kinds);
@@ -76,9 +81,11 @@ Ranking ranking_of(Executor executor, Communicator const& comm, DetectionOptions
   };
   for (Run const& run : runs) ranking.runs.push_back({class_of(run.key), run.begin, run.end});
   ranking.truths.resize(ranking.labels.size());
+  ranking.detection_counts.resize(ranking.labels.size());
   for (auto const& [key, count] : kinds) {
+    if ((key & detection_kind) != 0) ranking.detection_counts[class_of(key >> kind_bits)] = count;
     for (int range = 0; range < block_ranges; ++range) {
-      if ((key >> range & 1) != 0) ranking.truths[class_of(key >> block_ranges)][range] += count;
+      if ((key >> range & 1) != 0) ranking.truths[class_of(key >> kind_bits)][range] += count;
     }
   }
   return ranking;

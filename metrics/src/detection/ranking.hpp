@@ -22,6 +22,7 @@ struct Ranking {
   // These cover all ranks.
   std::vector<std::int64_t> labels;
   std::vector<std::array<Index, block_ranges>> truths;
+  std::vector<Index> detection_counts;
 };
 
 Ranking rank_detections(Executor executor, Communicator const& comm, State const& state,

@@ -169,14 +169,20 @@ class Ensembles final : public Statistic {
   }
 };
 
+void warn_of_one_member(Group const& group, Options const& options) {
+  if (*options.members == 1) group.warn([] { return "it is undefined for a single member"; });
+}
+
 std::vector<Values> crps(Group const& group, Options const& options) {
   Index const members = *options.members;
+  if (*options.fair) warn_of_one_member(group, options);
   Index const others = *options.fair ? members - 1 : members;
   return one_number((group.sum(errors) * others - group.sum(distances)) /
                     (group.tally(0) * members * others));
 }
 
 std::vector<Values> spread(Group const& group, Options const& options) {
+  warn_of_one_member(group, options);
   return one_number(std::sqrt(group.sum(deviations) / (group.tally(0) * (*options.members - 1))));
 }
 

@@ -158,7 +158,17 @@ Recipe mean(Sum sum) {
   auto const formula = [sum](Group const& group, Options const& options) {
     Exact const all = group.sum(all_queries);
     Exact const answerable = group.sum(answerable_queries);
-    if (sum != precision && !options.zero_division) return one_number(group.sum(sum) / answerable);
+    if (sum != precision && !options.zero_division && (all - answerable).sign() != 0) {
+      group.warn([&] {
+        return fmt::format(
+            "{} of {} queries have no relevant document. They are left out, unless zero_division "
+            "is "
+            "set",
+            double(all - answerable), double(all));
+      });
+    }
+    if (sum != precision && is_nan(options.zero_division.value_or(undefined)))
+      return one_number(group.sum(sum) / answerable);
     return one_number((group.sum(sum) + (all - answerable) * options.zero_division.value_or(0)) /
                       all);
   };

@@ -22,28 +22,53 @@ int find_class_axis(Reading const& reading, Inputs const& inputs) {
   int const axis = axis_at(reading.class_axis, inputs.preds.rank());
   bool const fits = axis >= 0 && inputs.preds.extent(axis) == reading.classes;
   bool const one_more = inputs.preds.rank() > inputs.target.rank();
+  if (reading.one_hot) {
+    if (fits && inputs.preds.rank() == inputs.target.rank() &&
+        inputs.target.extent(axis) == reading.classes) {
+      return axis;
+    }
+    throw InputError(
+        fmt::format("preds has the shape {}, and target {}. With one_hot, both must have the {} "
+                    "classes on axis "
+                    "{}",
+                    inputs.preds.shape_text(), inputs.target.shape_text(), reading.classes,
+                    reading.class_axis));
+  }
+  bool const same_size = inputs.preds.size() == inputs.target.size();
+  bool const could_be_labels = reading.scores == Reading::or_labels && same_size;
+  if (could_be_labels && inputs.preds.size() > 0) return -1;
   if (fits && (one_more || inputs.target.extent(axis) == 1)) return axis;
-  if (reading.scores == Reading::or_labels && inputs.preds.size() == inputs.target.size())
-    return -1;
+  if (could_be_labels) return -1;
   throw InputError(fmt::format(
       "preds has the shape {}, and target {}. With {} = {}, preds must have the target's shape {}"
-      "with an axis of that length added as axis {}",
+      "with an axis of that length added as axis {}{}",
       inputs.preds.shape_text(), inputs.target.shape_text(), reading.classes_option,
-      reading.classes, reading.scores == Reading::or_labels ? "or that " : "", reading.class_axis));
+      reading.classes, reading.scores == Reading::or_labels ? "or that " : "", reading.class_axis,
+      same_size && reading.labels > 0 ? ". If the target is one-hot, set one_hot" : ""));
+}
+
+void check_named_class_axis(Reading const& reading, int axis, Inputs const& inputs) {
+  if (axis < 0 || inputs.class_axis.value_or(axis) == axis) return;
+  throw InputError(fmt::format("the {} of preds are on its axis {}, and {} is {}",
+                               reading.classes_option, *inputs.class_axis,
+                               reading.class_axis_option(), axis));
 }
 
 /// False if the input does not fit the samples.
-bool align(Alignment& samples, int input, Array const& array) {
+bool align(Alignment& samples, Reading const& reading, int input, Inputs const& inputs) {
+  Array const& array = inputs[input];
+  bool const has_classes = input == target && reading.one_hot;
   int own[Array::max_rank]{};
   int rank = 0;
   for (int axis = 0; axis < array.rank(); ++axis) {
     bool const hollow = axis == samples.class_axis && array.rank() > samples.rank;
-    if (!hollow || array.extent(axis) != 1) own[rank++] = axis;
+    if (!hollow || (array.extent(axis) != 1 && !has_classes)) own[rank++] = axis;
   }
   while (rank > samples.rank && array.extent(own[rank - 1]) == 1) --rank;
   if (rank > samples.rank) return false;
 
-  int const first = input == target || rank == 1 ? 0 : samples.rank - rank;
+  bool const from_first = input == target || rank == 1 || inputs.broadcast_from_first_axis;
+  int const first = from_first ? 0 : samples.rank - rank;
   for (int axis = 0; axis < samples.rank; ++axis) {
     bool const present = axis >= first && axis < first + rank;
     Index const extent = present ? array.extent(own[axis - first]) : 1;
@@ -69,6 +94,8 @@ bool align(Alignment& samples, int input, Array const& array) {
       shape, shape_of_samples(samples),
       inputs[input].rank() == 1 && samples.rank > 1
           ? ". A vector runs along the first axis; for another, give it axes of length 1"
+      : inputs.broadcast_from_first_axis
+          ? ". Its axes line up with their first ones; to skip one, give it an axis of length 1"
           : ""));
 }
 
@@ -135,10 +162,12 @@ Alignment::Alignment(Reading const& reading, bool reads_target, Inputs const& in
     extent[rank++] = inputs.preds.extent(own);
   }
   for (int input = target; input < Inputs::count; ++input) {
-    if (used[input] && !align(*this, input, inputs[input]))
+    if (used[input] && !align(*this, reading, input, inputs))
       refuse_shape(*this, reading, input, inputs);
   }
   place_groups(*this, reading);
+  if (reading.labels > 0 && reading.lanes > 0) label_axis = axis_at(reading.kept.back().axis, rank);
+  check_named_class_axis(reading, std::max(class_axis, label_axis), inputs);
 
   whole_rows = reading.rows_are_queries && !used[queries];
   if (whole_rows && rank < 2) {

@@ -5,6 +5,8 @@
 #include <metrikos/collection.hpp>
 
 #include "comm/src/reduce_totals.hpp"
+#include "core/src/floating_point.hpp"
+#include "metrics/src/streaming/ambiguity.hpp"
 #include "metrics/src/streaming/statistic.hpp"
 
 namespace metrikos {
@@ -20,20 +22,28 @@ bool takes_input(MetricInfo const& metric, int input) {
   return std::ranges::count(metric.inputs, Inputs::names[input], &Parameter::name) > 0;
 }
 
-/// The request's own options, else the shared ones, else the defaults.
-Options completed(Request const& request, Options const& shared) {
+/// The request's own options, else the shared ones.
+Options stated(Request const& request, Options const& shared) {
   Options options;
   for (OptionInfo const& info : option_table()) {
-    std::string text = request.options.get(info.name);
-    Parameter const* const parameter = request.metric.option(info.name);
-    if (parameter == nullptr && text.empty()) continue;
-    if (parameter == nullptr) throw InputError("it does not take the option " + info.name);
-    if (text.empty()) text = shared.get(info.name);
-    if (text.empty()) text = parameter->default_value;
-    if (text.empty() && parameter->required) {
+    std::string const own = request.options.get(info.name);
+    if (request.metric.option(info.name) != nullptr) {
+      options.set(info.name, own.empty() ? shared.get(info.name) : own);
+    } else if (!own.empty()) {
+      throw InputError("it does not take the option " + info.name);
+    }
+  }
+  return options;
+}
+
+Options with_defaults(Options options, MetricInfo const& metric) {
+  for (OptionInfo const& info : option_table()) {
+    Parameter const* const parameter = metric.option(info.name);
+    if (parameter == nullptr || !options.get(info.name).empty()) continue;
+    if (parameter->required) {
       throw InputError(fmt::format("it needs the option {} ({})", info.name, info.help));
     }
-    options.set(info.name, text);
+    options.set(info.name, parameter->default_value);
   }
   return options;
 }
@@ -50,6 +60,33 @@ std::string signature_of(MetricInfo const& metric, Options const& options) {
   return fmt::format("{}({})", metric.name, fmt::join(settings, ", "));
 }
 
+// A program that gains one of these options still loads the checkpoints that it wrote without it.
+
+Options without_leniency(Options options) {
+  options.accept.reset();
+  options.all_classes.reset();
+  options.one_hot.reset();
+  if (is_nan(options.zero_division.value_or(0))) options.zero_division.reset();
+  return options;
+}
+
+Options without_default_task(Options options) {
+  if (options.task == Task::binary && !options.classes) options.task.reset();
+  return without_leniency(std::move(options));
+}
+
+/// For a result whose formula has given no reason.
+std::string why_not_finite(std::vector<Values> const& results) {
+  bool const is_curve = results.size() > 1;  // whose first threshold is infinite
+  for (Values const& values : results) {
+    for (double const value : values.data) {
+      if (is_nan(value)) return "it is undefined where no sample counted";
+      if (!is_curve && !is_finite(value)) return "it is infinite, since a sample's part of it is";
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 struct Collection::Plan {
@@ -60,11 +97,13 @@ struct Collection::Plan {
 
   std::vector<Member> members;
   std::vector<std::unique_ptr<Statistic>> statistics;
+  std::vector<Questions> questions;  // that the options leave open, for each statistic
   std::vector<Slot> slots;
   Layout layout{{}, {}, describe};
   std::array<std::string, Inputs::count> refusals;  // why an input must not be given
 
   Plan(std::vector<Request> const& requests, Options const& shared) {
+    DefaultFloatingPoint const mode;
     if (requests.empty()) throw InputError("a collection needs a metric");
     for (Request const& request : requests) {
       try {
@@ -86,6 +125,15 @@ struct Collection::Plan {
       refusals[input] = fmt::format("none of the metrics takes the input {}", Inputs::names[input]);
     }
     for (auto const& statistic : statistics) lay_out(*statistic);
+    layout.signature = signature(std::identity{});
+    layout.equivalents = {signature(without_leniency), signature(without_default_task)};
+  }
+
+  std::string signature(std::function<Options(Options const&)> const& shown) const {
+    std::vector<std::string> parts;
+    for (auto const& [request, statistic] : members)
+      parts.push_back(signature_of(request.metric, shown(request.options)));
+    return fmt::format("{}", fmt::join(parts, ", "));
   }
 
   void add(Request request, Options const& shared) {
@@ -93,21 +141,22 @@ struct Collection::Plan {
       if (member.request.label == request.label) throw InputError("two metrics have this label");
     }
     if (!request.metric.recipe) throw InputError("it has no formula");
-    request.options = completed(request, shared);
+    Options const own = stated(request, shared);
+    request.options = with_defaults(own, request.metric);
     auto statistic = request.metric.recipe->statistic(request.options);
-    auto const same = std::ranges::find_if(statistics, [&](auto const& other) {
-      return other->name == statistic->name && other->reading == statistic->reading;
-    });
+    auto const same = std::ranges::find_if(
+        statistics, [&](auto const& other) { return other->is_like(*statistic); });
     std::size_t const index = same - statistics.begin();
     if (same == statistics.end()) {
       statistics.push_back(std::move(statistic));
+      questions.push_back(0);
     } else {
       (*same)->needs |= statistic->needs;
+      (*same)->accept = std::min((*same)->accept, statistic->accept);
     }
+    questions[index] |= open_questions(request.metric, own);
     if (!takes_input(request.metric, weights))
       refusals[weights] = request.label + " takes no weights";
-    layout.signature +=
-        (members.empty() ? "" : ", ") + signature_of(request.metric, request.options);
     members.push_back({std::move(request), index});
   }
 
@@ -138,10 +187,12 @@ struct Collection::Plan {
     }
   }
 
-  void fold(State const& state, State::Batch& batch, Inputs const& inputs) const {
+  void fold(State const& state, State::Batch& batch, Inputs const& inputs,
+            std::span<Questions> open) const {
     for (std::size_t i = 0; i < statistics.size(); ++i) {
       Statistic const& statistic = *statistics[i];
       Alignment const alignment(statistic.reading, statistic.reads_target(), inputs);
+      open[i] = settle(open[i], statistic.reading, alignment, inputs);
       statistic.fold({state, batch, slots[i], Feed(statistic.reading, alignment, inputs, batch)});
       if (auto const fault = batch.fault())
         throw bad_value(*fault, statistic.reading, alignment, inputs);
@@ -151,7 +202,8 @@ struct Collection::Plan {
   /// The formula's results for each index into the kept axes, stacked.
   void evaluate(Member const& member, Reduced const& reduced, Results& results) const {
     auto const& [metric, options, label] = member.request;
-    Group group{*statistics[member.statistic], slots[member.statistic].cells, reduced, 0};
+    std::string warning;
+    Group group{*statistics[member.statistic], slots[member.statistic].cells, reduced, warning, 0};
     std::vector<Values> stacked = metric.recipe->formula(group, options);
     while ((group.index += group.lane_count()) < group.statistic.reading.group_count()) {
       std::vector<Values> const next = metric.recipe->formula(group, options);
@@ -159,6 +211,14 @@ struct Collection::Plan {
         stacked[i].data.insert(stacked[i].data.end(), next[i].data.begin(), next[i].data.end());
       }
     }
+    if (warning.empty()) warning = why_not_finite(stacked);
+    if (reduced.totals[sample_count].words.empty()) {
+      warning = "no sample counted";
+    } else if (!warning.empty()) {
+      warning = label + ": " + warning;
+    }
+    if (!warning.empty() && std::ranges::count(results.warnings, warning) == 0)
+      results.warnings.push_back(warning);
     for (std::size_t i = 0; i < stacked.size(); ++i) {
       auto& [data, shape] = stacked[i];
       shape.insert(shape.begin(), options.keep_shape.begin(), options.keep_shape.end());
@@ -204,7 +264,9 @@ Collection::Collection(std::vector<Request> const& requests, Options const& shar
     : Collection(shared, std::make_shared<Plan const>(requests, shared)) {}
 
 Collection::Collection(Options const& shared, std::shared_ptr<Plan const> plan)
-    : Metric(plan->layout, shared.compute_on_cpu), plan_(std::move(plan)) {}
+    : Metric(plan->layout, shared.compute_on_cpu),
+      plan_(std::move(plan)),
+      open_questions_(plan_->questions) {}
 
 void Collection::update(Executor executor, Inputs const& inputs) {
   state().update(executor, [this, &inputs](State::Batch& batch) {
@@ -212,15 +274,28 @@ void Collection::update(Executor executor, Inputs const& inputs) {
     auto const elsewhere = [&](auto member) {
       return (inputs.*member).given() && (inputs.*member).memory() != state().memory();
     };
-    if (std::ranges::none_of(input_members, elsewhere)) return plan_->fold(state(), batch, inputs);
-    Inputs near;
+    if (std::ranges::none_of(input_members, elsewhere))
+      return plan_->fold(state(), batch, inputs, open_questions_);
+    Inputs near = inputs;
     for (auto const member : input_members)
       near.*member = batch.staging().reachable(inputs.*member);
-    plan_->fold(state(), batch, near);
+    plan_->fold(state(), batch, near, open_questions_);
   });
 }
 
+void Collection::merge_statistics(Collection const& other) {
+  auto const same = [](auto const& a, auto const& b) {
+    return a->is_like(*b) && a->needs == b->needs;
+  };
+  if (!std::ranges::equal(plan_->statistics, other.plan_->statistics, same)) {
+    throw InputError(fmt::format("{} does not keep what {} needs", other.state().signature(),
+                                 state().signature()));
+  }
+  state().merge(other.state());
+}
+
 Results Collection::compute(std::optional<Communicator> const& communicator) const {
+  DefaultFloatingPoint const mode;
   Results results;
   std::vector<Total> totals;
   std::vector<Reduced> reduced;
@@ -241,15 +316,20 @@ Results Collection::compute(std::optional<Communicator> const& communicator) con
   return results;
 }
 
-std::vector<BatchAxis> Collection::batch_axes(Inputs const& inputs) const {
+std::vector<BatchAxis> Collection::batch_axes(Inputs const& inputs) {
   plan_->check_inputs(inputs);
   constexpr int unknown = -2;
   BatchAxis open{true, {}};
   open.of_input.fill(unknown);
   std::vector<BatchAxis> axes(std::max(0, inputs.preds.rank()), open);
-  for (auto const& statistic : plan_->statistics) {
+  for (auto questions = open_questions_.begin(); auto const& statistic : plan_->statistics) {
     Alignment const samples(statistic->reading, statistic->reads_target(), inputs);
-    if (samples.class_axis >= 0) axes[samples.class_axis].divisible = false;
+    *questions = settle(*questions, statistic->reading, samples, inputs);
+    ++questions;
+    if (samples.class_axis >= 0) {
+      axes[samples.class_axis].divisible = false;
+      axes[samples.class_axis].holds_classes = true;
+    }
     for (int i = 0; i < samples.rank; ++i) {
       BatchAxis& axis = axes[samples.axis[preds][i]];
       if (samples.group_stride[i] != 0 || (samples.whole_rows && i + 1 == samples.rank))

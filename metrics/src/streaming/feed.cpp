@@ -103,8 +103,28 @@ std::string_view rule_text(Rule rule) {
                              "a probability, from 0 to 1. If the scores are logits, set logits",
                              "a finite number that is not negative",
                              "one of the classes",
-                             "a whole number"};
+                             "a whole number",
+                             "one-hot: 1 for one class, and 0 for the others"};
   return texts.at(std::size_t(rule));
+}
+
+/// For a value that its type cannot carry to the kernels; else none.
+template <class From>
+std::optional<std::string> complaint_of_type(From value, DType type, Rule rule) {
+  if constexpr (std::is_integral_v<From>) {
+    if (rule == Rule::label || rule == Rule::whole || !is_nan(convert<double>(value))) return {};
+    return fmt::format(
+        "is {}, which a double cannot hold. Subtract an offset or, to round it, convert to float64",
+        value);
+  } else {
+    auto const real = double(value);
+    if ((rule != Rule::label && rule != Rule::whole) || !is_finite(real) ||
+        std::abs(real) < whole_limit<From>) {
+      return {};
+    }
+    return fmt::format("is {}, where {} has no room for each whole number. Keep it as an integer",
+                       real, name_of(type));
+  }
 }
 
 Operand input_of(Fault fault) { return Operand(fault.cause >> 4); }
@@ -114,8 +134,11 @@ Rule rule_of(Fault fault) { return Rule(fault.cause & 15); }
 
 Feed::Feed(Reading const& reading, Alignment const& alignment, Inputs const& inputs,
            State::Batch const& batch)
-    : classes(alignment.class_axis < 0 ? 0 : reading.classes),
+    : edge_precision(inputs.preds.type() == DType::float32 ? DType::float32 : DType::float64),
+      classes(alignment.class_axis < 0 ? 0 : reading.classes),
       class_stride(alignment.class_axis < 0 ? 0 : inputs.preds.stride(alignment.class_axis)),
+      one_hot(reading.one_hot),
+      target_class_stride(one_hot ? inputs.target.stride(alignment.class_axis) : 0),
       labels(std::int32_t(reading.labels)),
       ignores(reading.ignore_index.has_value()),
       ignore_index(std::int32_t(reading.ignore_index.value_or(0))),
@@ -163,8 +186,17 @@ BadValue bad_value(Fault fault, Reading const& reading, Alignment const& alignme
     int const own = alignment.axis[input][axis];
     if (own >= 0) position[own] = flat % alignment.extent[axis];
   }
+  if (rule_of(fault) == Rule::one_hot) {
+    return {input, std::move(position),
+            fmt::format("is the first of a sample's classes, which must be {}",
+                        rule_text(Rule::one_hot))};
+  }
   Index offset = 0;
   for (int axis = 0; axis < array.rank(); ++axis) offset += position[axis] * array.stride(axis);
+  auto const of_type = with_elements(array.type(), array.data(), [&](auto const* data) {
+    return complaint_of_type(data[offset], array.type(), rule_of(fault));
+  });
+  if (of_type) return {input, std::move(position), *of_type};
   double value = 0;
   load({array.data(), array.type(), offset, 0}, 1, &value);
 

@@ -6,6 +6,7 @@
 
 #include <metrikos/collection.hpp>
 
+#include "core/src/precision.hpp"
 #include "core/src/state.hpp"
 
 // From a batch's arrays to tiles of samples. Shapes, broadcasting, kept axes and memory order are
@@ -27,7 +28,16 @@ enum Operand : std::uint8_t {
 };
 
 /// What a value must be.
-enum class Rule : std::uint8_t { number, finite, logit, probability, not_negative, label, whole };
+enum class Rule : std::uint8_t {
+  number,
+  finite,
+  logit,
+  probability,
+  not_negative,
+  label,
+  whole,
+  one_hot
+};
 
 /// An axis along which results are kept apart.
 struct KeptAxis {
@@ -47,7 +57,8 @@ struct Reading {
   Index class_axis = 1;
   Index classes = 0;
   std::string classes_option = "classes";
-  Index labels = 0;  // if not 0, the target is a label below this
+  Index labels = 0;      // if not 0, the target is a label below this
+  bool one_hot = false;  // the target has the axis of classes too
   std::optional<Index> ignore_index{};
   /// The option keep_axes and then, if `lanes` is set, an axis whose results the formula combines.
   std::vector<KeptAxis> kept{};
@@ -60,6 +71,9 @@ struct Reading {
   explicit Reading(Options const& options);
   void add_lanes(KeptAxis axis);
   Index group_count() const;
+  char const* class_axis_option() const {
+    return classes_option == "members" ? "member_axis" : "class_axis";
+  }
   bool operator==(Reading const&) const = default;
 };
 
@@ -67,6 +81,7 @@ struct Reading {
 struct Alignment {
   int rank = 0;
   int class_axis = -1;  // of preds
+  int label_axis = -1;  // of preds, in a multilabel task that keeps its labels apart
   Index extent[Array::max_rank]{};
   Index group_stride[Array::max_rank]{};
   std::int16_t axis[Inputs::count][Array::max_rank];  // -1 where the input is broadcast
@@ -86,6 +101,8 @@ struct Axis {
 struct Feed {
   void const* data[Inputs::count];  // null if the input is not used
   DType type[Inputs::count];
+  /// In which scores meet the edges of bins. As in torchmetrics, it is never below float32.
+  Precision edge_precision;
 
   Axis along;
   int tile_length;
@@ -102,7 +119,9 @@ struct Feed {
 
   Index classes;  // 0 if preds has no such axis
   Index class_stride;
-  bool by_rows;  // a sample's scores are many, and lie together
+  bool one_hot;
+  Index target_class_stride;  // if it is
+  bool by_rows;               // a sample's scores are many, and lie together
   std::int32_t labels;
   bool ignores;
   std::int32_t ignore_index;

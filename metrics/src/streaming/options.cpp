@@ -8,6 +8,7 @@
 #include <metrikos/error.hpp>
 #include <metrikos/options.hpp>
 
+#include "core/src/floating_point.hpp"
 #include "core/src/parse_number.hpp"
 
 namespace metrikos {
@@ -30,6 +31,7 @@ struct Field {
 
 template <class T>
 T number_in(std::string_view name, std::string_view text, double low, double high) {
+  DefaultFloatingPoint const mode;
   auto const value = parse_number<T>(text);
   if (value && double(*value) >= low && double(*value) <= high) return *value;
   if (std::is_integral_v<T>)
@@ -51,6 +53,14 @@ Field number(char const* name, std::optional<T> Options::* member, double low, d
           [=](Options const& options) {
             return options.*member ? fmt::format("{}", *(options.*member)) : "";
           }};
+}
+
+Field or_nan(std::optional<double> Options::* member, Field field) {
+  field.set = [member, set_number = field.set](Options& options, std::string_view text) {
+    if (text != "nan" && text != "-nan") return set_number(options, text);
+    options.*member = std::numeric_limits<double>::quiet_NaN();
+  };
+  return field;
 }
 
 template <class T>
@@ -92,6 +102,10 @@ Field numbers(char const* name, std::vector<std::int64_t> Options::* member, dou
 std::vector<Field> const& fields() {
   using O = Options;
   static std::vector<Field> const all{
+      choice("accept", &O::accept, {"finite", "infinite", "nan"},
+             "The values that count: finite ones, infinite ones too, or NaN as well"),
+      flag("all_classes", &O::all_classes,
+           "With the average micro or none, absent and ignored classes count too"),
       choice("average", &O::average, {"micro", "macro", "weighted", "none"},
              "How classes combine; by default macro, or class 1 alone in a binary task"),
       number("beta", &O::beta, smallest, largest,
@@ -116,6 +130,7 @@ std::vector<Field> const& fields() {
              "The axis of preds with the ensemble's members"),
       number("members", &O::members, 1, 1 << 20, "The size of the ensemble"),
       choice("norm", &O::norm, {"l1", "l2", "max"}, "How the gaps of the bins combine"),
+      flag("one_hot", &O::one_hot, "The target has the shape of the scores, with 1 for its class"),
       number("outputs", &O::outputs, 1, most_cells,
              "The extent of the last axis, over whose results to average; 1 pools all values"),
       choice("task", &O::task, {"binary", "multiclass", "multilabel"},
@@ -126,8 +141,9 @@ std::vector<Field> const& fields() {
              "Use this many, from 0 to 1, in fixed memory; by default the curve is exact"),
       choice("weighting", &O::weighting, {"none", "linear", "quadratic"},
              "How a disagreement grows with the distance between classes"),
-      number("zero_division", &O::zero_division, 0, 1,
-             "Stands for 0/0 of a class or query that occurs, which by default is left out"),
+      or_nan(&O::zero_division,
+             number("zero_division", &O::zero_division, 0, 1,
+                    "Stands for 0/0 of a class or query; nan leaves it out of means")),
   };
   return all;
 }

@@ -6,6 +6,9 @@
 
 namespace metrikos::streaming {
 
+/// Like `not_a_label`, it is no class, and no likely `ignore_index`.
+inline constexpr std::int32_t no_class_yet = not_a_label + 1;
+
 METRIKOS_VECTORISED int count_equal(std::int32_t const* values, int count, std::int32_t value) {
   int equal = 0;
   for (int i = 0; i < count; ++i) equal += int(values[i] == value);
@@ -30,6 +33,17 @@ METRIKOS_VECTORISED void blank(float const* values, std::int32_t const* keep, in
 METRIKOS_VECTORISED void blank(double const* values, std::int32_t const* keep, int count,
                                double* out) {
   blank_in(values, keep, count, out);
+}
+
+/// Takes one class of a one-hot target into the labels so far.
+METRIKOS_VECTORISED void decode_one_hot(std::int32_t const* marks, int count, std::int32_t label,
+                                        std::int32_t* __restrict labels) {
+  for (int i = 0; i < count; ++i) {
+    std::int32_t const so_far = label == 0 ? no_class_yet : labels[i];
+    labels[i] = marks[i] == 0                             ? so_far
+                : marks[i] == 1 && so_far == no_class_yet ? label
+                                                          : not_a_label;
+  }
 }
 
 /// One series for all rows.
@@ -145,10 +159,10 @@ class Samples {
                                                        : 0;
   }
   METRIKOS_INLINE double highest(Rule rule) const {
-    return rule == Rule::number        ? infinity
-           : rule == Rule::probability ? 1
-           : rule == Rule::label       ? feed.labels - 1
-                                       : DBL_MAX;
+    return rule == Rule::number                           ? infinity
+           : rule == Rule::probability                    ? 1
+           : rule == Rule::label || rule == Rule::one_hot ? feed.labels - 1
+                                                          : DBL_MAX;
   }
   METRIKOS_INLINE bool obeys(Rule rule, double value) const {
     return value >= lowest(rule) && value <= highest(rule);
@@ -169,8 +183,9 @@ class Samples {
  private:
   template <class T>
   METRIKOS_INLINE Extremes load_span(Operand input, T* out, Index of_class = 0) const {
-    Strip const strip{feed.data[input], feed.type[input],
-                      offset[input] + of_class * feed.class_stride, feed.along.stride[input]};
+    Index const class_stride = input == preds ? feed.class_stride : feed.target_class_stride;
+    Strip const strip{feed.data[input], feed.type[input], offset[input] + of_class * class_stride,
+                      feed.along.stride[input]};
     if (feed.row_jump[input] == 0) return load(strip, span, out);
     load_rows(strip, feed.row_jump[input], out);
     return {};
@@ -205,6 +220,14 @@ class Samples {
     return bad == count || refuse(input, rule, bad, of_class);
   }
 
+  METRIKOS_OUT_OF_LINE void load_one_hot() {
+    Tile<std::int32_t> marks;
+    for (std::int32_t of_class = 0; of_class < feed.labels; ++of_class) {
+      load_span<std::int32_t>(target, marks, of_class);
+      decode_one_hot(marks, span, of_class, label);
+    }
+  }
+
   KOKKOS_FUNCTION bool select() {
     bool const masked = feed.data[mask] != nullptr;
     Tile<std::int32_t>& keep = keep_;
@@ -216,7 +239,8 @@ class Samples {
         return refuse(mask, Rule::whole, bad);
       }
     }
-    if (feed.labels > 0) load_span<std::int32_t>(target, label);
+    if (feed.labels > 0)
+      feed.one_hot ? load_one_hot() : void(load_span<std::int32_t>(target, label));
     if (weighted()) load_span<double>(weights, weight);
     bool const ignores = feed.ignores && count_equal(label, span, feed.ignore_index) > 0;
     bool const odd_weights = weighted() && !all_within(weight, span, DBL_TRUE_MIN, DBL_MAX);
@@ -230,7 +254,8 @@ class Samples {
       for (int i = 0; odd_weights && i < size; ++i) keep[i] = weight[i] == 0 ? 0 : keep[i];
       close_gaps();
     }
-    return (feed.labels == 0 || check<std::int32_t>(target, Rule::label, label)) &&
+    return (feed.labels == 0 ||
+            check<std::int32_t>(target, feed.one_hot ? Rule::one_hot : Rule::label, label)) &&
            (!odd_weights || check<double>(weights, Rule::not_negative, weight));
   }
 

@@ -92,6 +92,9 @@ class Statistic {
   Statistic& operator=(Statistic const&) = delete;
   virtual ~Statistic() = default;
 
+  bool is_like(Statistic const& other) const {
+    return name == other.name && reading == other.reading;
+  }
   virtual bool reads_target() const { return reading.has_target; }
   virtual CellCounts cells() const = 0;
   virtual std::vector<Layout::Rows> tables() const { return {}; }
@@ -101,7 +104,8 @@ class Statistic {
 
   std::string name;  // with the options that its kernels use
   Reading reading;
-  unsigned needs;  // bits, whose meaning is the statistic's
+  unsigned needs;                  // bits, whose meaning is the statistic's
+  Accept accept = Accept::finite;  // what all of its metrics do
 };
 
 /// The totals of one index into the kept axes, as formulas read them.
@@ -109,10 +113,17 @@ struct Group {
   Statistic const& statistic;
   CellCounts const& cells;
   Reduced const& reduced;
+  std::string& warning;  // of the metric, which keeps its first
   Index index;
 
+  /// `text()` says why a value is undefined, or what the formula has left out.
+  template <class Text>
+  void warn(Text const& text) const {
+    if (warning.empty()) warning = text();
+  }
+
   Index lane_count() const { return greater<Index>(statistic.reading.lanes, 1); }
-  Group lane(Index lane) const { return {statistic, cells, reduced, index + lane}; }
+  Group lane(Index lane) const { return {statistic, cells, reduced, warning, index + lane}; }
 
   Exact tally(Index cell) const {
     Index const place = index * cells.tallies + cell;

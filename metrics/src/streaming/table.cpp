@@ -37,6 +37,15 @@ double cosine(Exact const& ab, Exact const& aa, Exact const& bb) {
   return ab.sign() * std::sqrt(ab * ab / (aa * bb));
 }
 
+void UndefinedClasses::warn(Group const& group, std::string_view consequence) const {
+  if (count_ == 0) return;
+  group.warn([&] {
+    return fmt::format("it is 0/0 for {} {}, which {}{}. {}",
+                       group.statistic.reading.lanes > 0 ? "label" : "class", first_, reason_,
+                       count_ > 1 ? fmt::format(", and for {} more", count_ - 1) : "", consequence);
+  });
+}
+
 double mean_of_defined(std::vector<double> const& values, std::vector<Exact> const& weights) {
   if (values.size() == 1 && weights.empty()) return values[0];
   ExactSum plain;

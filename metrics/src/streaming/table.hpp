@@ -40,6 +40,24 @@ inline std::vector<Values> one_number(double value) { return one_result({{value}
 /// ab / sqrt(aa bb), which never leaves [-1, 1].
 double cosine(Exact const& ab, Exact const& aa, Exact const& bb);
 
+/// The classes whose value is 0/0, for a warning.
+class UndefinedClasses {
+ public:
+  /// `reason` is such as "is never predicted".
+  void add(Index label, char const* reason) {
+    if (count_++ > 0) return;
+    first_ = label;
+    reason_ = reason;
+  }
+  /// `consequence` is such as "It counts as 0".
+  void warn(Group const& group, std::string_view consequence) const;
+
+ private:
+  Index count_ = 0;
+  Index first_ = 0;
+  char const* reason_ = "";
+};
+
 /// The weighted mean of the values that are defined. Without weights, each has 1.
 double mean_of_defined(std::vector<double> const& values, std::vector<Exact> const& weights = {});
 

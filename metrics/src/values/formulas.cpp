@@ -1,13 +1,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/format.h>
+
 #include "core/src/lanes.hpp"
 #include "metrics/src/values/values.hpp"
 
 namespace metrikos::streaming {
 namespace {
 
-using Terms = std::vector<Term>;
 using enum Term;
 using Terms = std::vector<Term>;
 constexpr Term p = Term::preds;
@@ -26,6 +27,39 @@ Reading reading_of_values(Options const& options, bool takes_outputs) {
   return reading;
 }
 
+/// The total weight, squared, times a covariance.
+Exact scatter(Sums const& s, Term ab, Term a, Term b) { return s.weight() * s[ab] - s[a] * s[b]; }
+
+/// Products underflow below about this, so a smaller sum of squares is noise. It divides as 0 does.
+constexpr double least_squares = 1e-290;
+
+Exact resolved(Exact const& squares) { return double(squares) < least_squares ? 0 : squares; }
+
+Exact spread(Sums const& s, Term square, Term plain) {
+  Exact const own = scatter(s, square, plain, plain);
+  return (own - s.weight() * least_squares).sign() < 0 ? 0 : own;
+}
+
+char const* why_not_finite(Sums const& s, unsigned declared) {
+  auto const has = [&](auto... terms) { return (((declared & bit(terms)) != 0) && ...); };
+  if (s.weight().sign() == 0) return "no sample counted";
+  if (has(relative_error)) return "a target is 0, or tiny beside its error";
+  for (unsigned left = declared; left != 0; left &= left - 1) {
+    if (!is_finite(double(s[Term(lowest_bit(left))])))
+      return "a value is not finite, or a product or sum overflows";
+  }
+  if (has(t, target_squared) && spread(s, target_squared, t).sign() == 0)
+    return "the target is constant, or varies by less than 1e-145";
+  if (has(product, p, preds_squared) && spread(s, preds_squared, p).sign() == 0)
+    return "preds is constant, or varies by less than 1e-145";
+  for (Term const term : {absolute_target, squared_target, greatest_target}) {
+    if (has(term) && resolved(s[term]).sign() == 0) return "the target is 0, or all but 0";
+  }
+  if (has(squared_error) && s[squared_error].sign() == 0) return "preds equals the target";
+  if (declared == (bit(p) | bit(preds_squared))) return "the total weight is not above ddof";
+  return "its formula divides by 0";
+}
+
 Formula over_outputs(unsigned declared, SumsFormula formula) {
   return [declared, formula = std::move(formula)](Group const& all, Options const& options) {
     std::vector<double> values;
@@ -38,7 +72,17 @@ Formula over_outputs(unsigned declared, SumsFormula formula) {
         if (term < least_pred) return group.sum(cell);
         return term == least_pred ? 0 - group.maximum(cell) : group.maximum(cell);
       };
-      values.push_back(formula({group.tally(0), value_of}, options));
+      Sums const sums(group.tally(0), value_of);
+      double const value = values.emplace_back(formula(sums, options));
+      if (is_finite(value)) continue;
+      all.warn([&] {
+        return fmt::format("it is {}{}, since {}", is_nan(value) ? "undefined" : "infinite",
+                           all.lane_count() == 1 ? ""
+                           : is_nan(value)
+                               ? fmt::format(" for output {}, which stays out of the mean", lane)
+                               : fmt::format(" for output {}", lane),
+                           why_not_finite(sums, declared));
+      });
     }
     return one_number(mean_of_defined(values));
   };
@@ -51,34 +95,34 @@ MetricInfo row(std::string family, std::string name, std::string help, Terms con
   if ((needs & ~terms_without_target) == 0) inputs.erase(inputs.begin() + 1);
   bool const takes_outputs = std::ranges::count(options, "outputs", &Parameter::name) > 0;
   auto const statistic = [=](Options const& own) {
-    return sums_of_terms(reading_of_values(own, takes_outputs), needs);
+    auto sums = sums_of_terms(reading_of_values(own, takes_outputs), needs);
+    sums->accept = own.accept.value_or(Accept::finite);
+    return sums;
   };
   return Family{std::move(family), inputs, keep_options()}.row(
       std::move(name), std::move(help), {statistic, over_outputs(needs, std::move(formula))},
       options);
 }
 
-/// The total weight, squared, times a covariance.
-Exact scatter(Sums const& s, Term ab, Term a, Term b) { return s.weight() * s[ab] - s[a] * s[b]; }
-
 double correlation(Sums const& s, Options const& /*options*/) {
-  return cosine(scatter(s, product, p, t), scatter(s, preds_squared, p, p),
-                scatter(s, target_squared, t, t));
+  return cosine(scatter(s, product, p, t), spread(s, preds_squared, p),
+                spread(s, target_squared, t));
 }
 
 double variance(Sums const& s, Options const& options) {
   Exact const freedom = s.weight() - *options.ddof;
-  return freedom.sign() > 0 ? scatter(s, preds_squared, p, p) / (s.weight() * freedom) : undefined;
+  if (freedom.sign() <= 0) return undefined;
+  return std::max(scatter(s, preds_squared, p, p) / (s.weight() * freedom), 0.0);
 }
 
 double r2(Sums const& s, Options const& /*options*/) {
-  Exact const total = scatter(s, target_squared, t, t);
+  Exact const total = spread(s, target_squared, t);
   return (total - s.weight() * s[squared_error]) / total;
 }
 
 double explained_variance(Sums const& s, Options const& /*options*/) {
   return (2 * scatter(s, product, p, t) - scatter(s, preds_squared, p, p)) /
-         scatter(s, target_squared, t, t);
+         spread(s, target_squared, t);
 }
 
 double psnr(Sums const& s, Options const& options) {
@@ -87,8 +131,9 @@ double psnr(Sums const& s, Options const& options) {
 }
 
 double anomaly_correlation(Sums const& s, Options const& options) {
-  return *options.centered ? correlation(s, options)
-                           : cosine(s[product], s[preds_squared], s[target_squared]);
+  return *options.centered
+             ? correlation(s, options)
+             : cosine(s[product], resolved(s[preds_squared]), resolved(s[target_squared]));
 }
 
 SumsFormula total(Term term) {
@@ -100,7 +145,9 @@ SumsFormula mean(Term term) {
 }
 
 SumsFormula ratio(Term above, Term below) {
-  return [=](Sums const& s, Options const&) { return s[above] / s[below]; };
+  return [=](Sums const& s, Options const&) {
+    return s[above] / (below == squared_target ? resolved(s[below]) : s[below]);
+  };
 }
 
 SumsFormula root(SumsFormula const& square) {
@@ -119,15 +166,16 @@ Terms moments() { return {p, t, preds_squared, target_squared, product}; }
 
 void add_aggregates(std::vector<MetricInfo>& table) {
   char const* const family = "aggregates";
+  Parameters const accept{{"accept", "finite"}};
   Family const binned{family, {required("preds"), {"weights"}, {"mask"}}, keep_options()};
   table.insert(
       table.end(),
       {
-          row(family, "sum", "Sum", {p}, total(p)),
-          row(family, "mean", "Mean", {p}, mean(p)),
+          row(family, "sum", "Sum", {p}, total(p), accept),
+          row(family, "mean", "Mean", {p}, mean(p), accept),
           row(family, "variance", "Variance", {p, preds_squared}, variance, {{"ddof", "0"}}),
-          row(family, "min", "Least value", {least_pred}, total(least_pred)),
-          row(family, "max", "Greatest value", {greatest_pred}, total(greatest_pred)),
+          row(family, "min", "Least value", {least_pred}, total(least_pred), accept),
+          row(family, "max", "Greatest value", {greatest_pred}, total(greatest_pred), accept),
           binned.row("histogram", "Weight in equal bins, and outside them",
                      {histogram, bins_and_edges},
                      {{"bins", "10"}, required("low"), required("high")},

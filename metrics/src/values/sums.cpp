@@ -22,6 +22,7 @@ METRIKOS_VECTORISED double const* difference(double const* values, double const*
 template <class Real>
 struct AddTerms {
   unsigned needs;
+  Accept accept;
 
   /// Zeros add nothing to any term but these.
   METRIKOS_INLINE bool takes_gaps() const {
@@ -33,11 +34,13 @@ struct AddTerms {
     out.tally(0);
     // A bad value shows in the terms, so good ones need no pass of checks.
     if (add_terms(samples, out) && (needs & ~terms_without_preds) != 0) return true;
+    if (accept == Accept::nan) return true;
     samples.close_gaps();
+    Rule const rule = accept == Accept::finite ? Rule::finite : Rule::number;
     Tile<double> values;
     Operand const inputs[]{preds, target, climatology};
     for (Operand const input : inputs) {
-      if (samples.feed.data[input] != nullptr && !samples.read<double>(input, Rule::finite, values))
+      if (samples.feed.data[input] != nullptr && !samples.read<double>(input, rule, values))
         return false;
     }
     return true;
@@ -84,6 +87,8 @@ struct AddTerms {
     if ((needs & extreme_terms & terms_without_target) != 0) {
       range = extremes(p, count);
       finite &= is_finite(range.greatest - range.least);
+      // A NaN without a sign ranks above all numbers.
+      if (is_nan(range.least) || is_nan(range.greatest)) range = {-not_a_number, not_a_number};
     }
     cell = 0;
     for (unsigned maxima = needs & extreme_terms; maxima != 0; maxima &= maxima - 1, ++cell) {
@@ -112,9 +117,9 @@ class SumsOfTerms final : public Statistic {
     bool const weighs_moments = pass.feed.data[weights] != nullptr && (needs & moment_terms) != 0;
     if (is_short(pass.feed.type[preds]) && (!reads_target() || is_short(pass.feed.type[target])) &&
         !reading.anomalies && !weighs_moments) {
-      return fold_tiles("metrikos::values::sums_of_floats", pass, AddTerms<float>{needs});
+      return fold_tiles("metrikos::values::sums_of_floats", pass, AddTerms<float>{needs, accept});
     }
-    fold_tiles("metrikos::values::sums", pass, AddTerms<double>{needs});
+    fold_tiles("metrikos::values::sums", pass, AddTerms<double>{needs, accept});
   }
 };
 

@@ -135,7 +135,10 @@ struct GreatestTerm {
   template <class Terms>
   METRIKOS_INLINE double operator()(Terms terms) const {
     std::int64_t highest = 0;
-    for (int i = 0; i < count; ++i) highest = greater(highest, bits_as<std::int64_t>(terms[i]));
+    // CUDA's fabs leaves the sign of a NaN, which would then rank lowest.
+    constexpr std::int64_t magnitude = INT64_MAX;
+    for (int i = 0; i < count; ++i)
+      highest = greater(highest, bits_as<std::int64_t>(terms[i]) & magnitude);
     return bits_as<double>(highest);
   }
 };

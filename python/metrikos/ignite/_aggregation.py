@@ -16,7 +16,11 @@ class Average(_Base):
     _known_layout = None
 
     def _build(self, *layout: Any) -> list[Collection]:
-        return [self._collection("mean", keep_axes=[*range(1, len(layout) + 1)], keep_shape=layout)]
+        return [
+            self._collection(
+                "mean", accept="nan", keep_axes=[*range(1, len(layout) + 1)], keep_shape=layout
+            )
+        ]
 
     def update(self, output: float | Tensor) -> None:
         values = output if isinstance(output, Tensor) else torch.tensor(output, dtype=torch.float64)
@@ -39,7 +43,7 @@ class Loss(_Base):
         super().__init__(output_transform, *args, **kwargs)
 
     def _build(self, *layout: Any) -> list[Collection]:
-        return [self._collection("mean")]
+        return [self._collection("mean", accept="nan")]
 
     def update(self, output: Sequence[Any]) -> None:
         y_pred, y, *keywords = output

@@ -43,6 +43,8 @@ class _Base(Adapter, ignite.metrics.Metric):
         ignite.metrics.Metric.__init__(self, output_transform, device, skip_unrolling, **kwargs)
 
     def _collection(self, name: str, **options: Any) -> Collection:
+        if "classes" in options:  # in ignite they are on axis 1, and targets are labels
+            options |= {"class_axis": 1, "one_hot": False}
         return Collection(name, compute_on_cpu=self._compute_on_cpu, **options)
 
     def _communicator(self) -> _native.Communicator:

@@ -5,7 +5,7 @@ import ignite.metrics
 import torch
 from torch import Tensor
 
-from metrikos._adapter import refuse_unless
+from metrikos._adapter import refuse_unless, widened
 from metrikos._collection import Collection
 from metrikos._errors import InputError
 from metrikos.ignite._base import Transform, _Base, _row_counter, _unchanged
@@ -83,7 +83,11 @@ class _OverClasses(_Classifier):
     def _build(self, *layout: Any) -> list[Collection]:
         task, classes = layout
         of_class_1 = task == "binary" and self._average is False
-        options = {"average": None if of_class_1 else self._average or "none", "beta": self._beta}
+        options: dict[str, Any] = {
+            "average": None if of_class_1 else self._average or "none",
+            "beta": self._beta,
+        }
+        options["all_classes"] = options["average"] == "none"
         return [
             self._collection(self._name, task=task, classes=classes, zero_division=0, **options)
         ]
@@ -127,7 +131,7 @@ class Fbeta(_OverClasses):
 
     def _build(self, *layout: Any) -> list[Collection]:
         if layout[0] == "binary":  # of class 1, whatever the average
-            return [self._collection("fbeta", beta=self._beta, zero_division=0)]
+            return [self._collection("fbeta", task="binary", beta=self._beta, zero_division=0)]
         return super()._build(*layout)
 
 
@@ -164,9 +168,14 @@ class ConfusionMatrix(_Base, ignite.metrics.ConfusionMatrix):
     def _build(self, *layout: Any) -> list[Collection]:
         return [self._collection("confusion_matrix", classes=self.num_classes), _row_counter()]
 
+    def reset(self) -> None:
+        vars(self)["_layout"] = None  # as in ignite, num_classes may have been assigned since
+        super().reset()
+
     def update(self, output: Sequence[Tensor]) -> None:
         y_pred, y = output[0], output[1]
-        self._metrics[0].update(y_pred, y, mask=(y >= 0) & (y < self.num_classes))
+        labels = widened(y)
+        self._metrics[0].update(y_pred, y, mask=(labels >= 0) & (labels < self.num_classes))
         self._metrics[1].update(len(y))
 
     def compute(self) -> Tensor:

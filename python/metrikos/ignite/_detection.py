@@ -11,13 +11,17 @@ from metrikos.ignite._base import Transform, _Base, _unchanged
 
 
 class _Detection(_Base):
-    """An image whose target or prediction has an "image_id" counts once, on whatever ranks."""
+    """An image whose target or prediction has an "image_id" counts once, if all its copies are equal."""
 
     _options: Mapping[str, Any] = {}
     _kept_keys = ("scores", "labels", "iscrowd", "image_id")
 
     def _build(self, *layout: Any) -> list[MeanAveragePrecision]:
-        return [MeanAveragePrecision(compute_on_cpu=self._compute_on_cpu, **self._options)]
+        return [
+            MeanAveragePrecision(
+                shared_ids=True, compute_on_cpu=self._compute_on_cpu, **self._options
+            )
+        ]
 
     def update(self, output: Sequence[Sequence[Mapping[str, Any]]]) -> None:
         detections, truths = (

@@ -1,6 +1,6 @@
+import codecs
 import json
 import os
-import re
 import stat
 import weakref
 from pathlib import Path
@@ -56,8 +56,8 @@ class HeldFile:
         """One list of the top object."""
         return self._parse(json_member(os.fsencode(self.path), self._read(), name))
 
-    def opens_with(self, pattern: bytes) -> bool:
-        return re.search(pattern, self._read(1 << 16)) is not None
+    def holds_list(self) -> bool:
+        return self._read(1 << 12).removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"[")
 
     def _parse(self, text: bytes) -> Any:
         try:

@@ -7,13 +7,8 @@ from metrikos._detection import DetectionOptions
 from metrikos._errors import InputError
 from metrikos._native import default_protocol
 
+from ._ids import ascending, distinct
 from .coco import COCO
-
-
-def plain_id(given: Any) -> Any:
-    """An int for any whole number, such as NumPy's, a tensor's or a float; text stays text."""
-    value = given.item() if hasattr(given, "item") else given
-    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 class Params:
@@ -64,7 +59,7 @@ class Params:
         if name not in ("imgIds", "catIds") or self._truth is None:
             raise AttributeError(f"'Params' object has no attribute {name!r}")
         ids = self._truth.getImgIds() if name == "imgIds" else self._truth.getCatIds()
-        return vars(self).setdefault(name, sorted(map(plain_id, ids)))
+        return vars(self).setdefault(name, ascending(ids))
 
     def __getstate__(self) -> dict[str, Any]:
         self._list_ids()
@@ -86,9 +81,13 @@ class Params:
             self.iouType = "segm" if self.useSegm else "bbox"
         for name in ("imgIds", "catIds"):
             if self._chosen(name) is not None:
-                ids = dict.fromkeys(map(plain_id, self._chosen(name)))
+                ids = self._chosen(name)
                 # Where classes are pooled, their order settles ties.
-                setattr(self, name, sorted(ids) if name == "imgIds" or self.useCats else list(ids))
+                setattr(
+                    self,
+                    name,
+                    ascending(ids) if name == "imgIds" or self.useCats else distinct(ids),
+                )
         self.maxDets = sorted(self.maxDets)
 
     def _same_as(self, other: "Params") -> bool:

@@ -1,36 +1,41 @@
 """The ways from COCO objects to the arrays of `COCOeval.eval`."""
 
+import contextlib
 import json
 import os
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
 from metrikos import _native
-from metrikos._detection import MeanAveragePrecision, score_coco
+from metrikos._detection import MeanAveragePrecision, _request
 from metrikos._detection_results import DetectionResult
+from metrikos._errors import InputError
 from metrikos._ranks import alone
 
+from ._checks import check_results, check_truth
+from ._ids import identity, places_of
 from ._params import Params
 from .coco import COCO, Record
 
 Scored = DetectionResult | MeanAveragePrecision
+RecordsOf = Callable[[Any], list[Record]]
+"""Of an image"""
 
 _IMAGES_PER_UPDATE = 128
-_SHAPES = {"bbox": rb'"bbox"\s*:\s*\[\s*[^]\s]', "segm": b'"segmentation"', "keypoints": b""}
-_DIGITS_AS_TEXT = rb'"(image|category)_id"\s*:\s*"[-\d]'
 
 
 def columns(
     truth: COCO,
-    by_image: Mapping[Any, list[Record]],
+    records_of: RecordsOf,
     images: Sequence[Any],
     kind: _native.Annotations,
 ) -> dict[str, Any]:
     """Some images' annotations, as `MeanAveragePrecision.update` takes them."""
-    groups = [by_image.get(image, []) for image in images]
+    groups = [records_of(image) for image in images]
     arrays = kind.columns(groups)
     if kind.iou_type == "segm":
         arrays["masks"] = [truth._mask_of(one) for group in groups for one in group]
@@ -39,34 +44,39 @@ def columns(
 
 class _TruthObjects:
     def __init__(self, truth: COCO, params: Params) -> None:
-        self.labels = {category: label for label, category in enumerate(params.catIds)}
+        check_truth(truth)
+        self.categories = params.catIds
         self._truth = truth
-        self._kind = _native.Annotations("truths", params.iouType, self.labels)
+        self._kind = _native.Annotations("truths", params.iouType, places_of(self.categories))
 
     def columns(self, images: Sequence[Any]) -> dict[str, Any]:
-        return columns(self._truth, self._truth.imgToAnns, images, self._kind)
+        return columns(self._truth, self._truth._annotations_of, images, self._kind)
 
 
 class _TruthBoxes:
-    """A file's boxes, without an object for each. There, 7 and "7" are one id."""
+    """A file's boxes, without an object for each."""
 
     def __init__(self, path: str, params: Params, all_classes: bool) -> None:
-        image_ids, category_ids, rows = _native.truth_boxes(os.fsencode(path))
+        image_ids, category_ids, rows, has_quoted_ids, remarks = _native.truth_boxes(
+            os.fsencode(path)
+        )
+        for remark in remarks:
+            warnings.warn(remark, stacklevel=6)
         images, listed = json.loads(image_ids), json.loads(category_ids)
-        chosen = listed if all_classes and params._chosen("catIds") is None else params.catIds
-        self.labels = {category: label for label, category in enumerate(chosen)}
-        by_text = {str(category): label for category, label in self.labels.items()}
-        labels = np.array([by_text.get(str(category), -1) for category in listed])
+        is_whole_list = all_classes and params._chosen("catIds") is None and not has_quoted_ids
+        self.categories = listed if is_whole_list else params.catIds
+        places = places_of(self.categories)
+        labels = np.array([places.get(category, -1) for category in listed], int)
         rows[:, 1] = labels[rows[:, 1].astype(int)]
         rows = rows[np.argsort(rows[:, 0], kind="stable")]
         ends = np.searchsorted(rows[:, 0], np.arange(len(images) + 1)).tolist()
         self._none = rows[:0]
         self._rows = {
-            str(image): rows[a:b] for image, (a, b) in zip(images, pairwise(ends), strict=True)
+            image: rows[a:b] for image, (a, b) in zip(images, pairwise(ends), strict=True)
         }
 
     def columns(self, images: Sequence[Any]) -> dict[str, Any]:
-        groups = [self._rows.get(str(image), self._none) for image in images]
+        groups = [self._rows.get(identity(image), self._none) for image in images]
         rows = np.concatenate(groups)
         return {
             "offsets": np.cumsum([0, *map(len, groups)]),
@@ -82,44 +92,25 @@ def result_of(scored: Scored) -> DetectionResult:
 
 
 def score(truth: COCO, results: COCO, params: Params) -> Scored:
-    if files := _files_for(truth, results, params):
-        return score_coco(
-            *files,
-            params.iouType,
-            image_ids=params._chosen("imgIds") or (),
-            classes=params._chosen("catIds") or (),
-            communicator=alone(),
-            **params._options(),
-        )
-    found, bare = results._to_score(params.iouType)
-    truths = _truths_for(truth, params, next(chain.from_iterable(found.values()), {}))
-    metric = MeanAveragePrecision(
-        params.iouType,
-        classes=list(truths.labels.values()),
-        **params._options() | {"box_format": "xywh"},
-    )
-    side = "results" if bare else "detections"
-    detections = _native.Annotations(side, params.iouType, truths.labels)
-    for first in range(0, len(params.imgIds), _IMAGES_PER_UPDATE):
-        images = params.imgIds[first : first + _IMAGES_PER_UPDATE]
-        metric.update(
-            columns(truth, found, images, detections),
-            truths.columns(images),
-            list(range(first, first + len(images))),
-        )
-    return metric
+    """The objects decide. Files and bare results are short cuts, taken where they give the same.
+
+    Those refuse some records that the objects take, such as a result whose box `loadRes` derives
+    from its mask. If the objects are refused too, the first error stands, which names the file.
+    """
+    errors: list[InputError] = []
+    for route in (_from_files, _from_bare_results, _from_objects):
+        try:
+            if (scored := route(truth, results, params)) is not None:
+                return scored
+        except InputError as error:
+            errors.append(error)
+        except (KeyError, TypeError, ValueError):
+            if not errors:
+                raise
+    raise errors[0]
 
 
-def _truths_for(truth: COCO, params: Params, result: Record) -> _TruthObjects | _TruthBoxes:
-    file = truth._file if truth._is_unread() and truth._truth is None else None
-    if params.iouType == "bbox" and file is not None and file.is_at_its_path():
-        numbered = not isinstance(result.get("category_id", ""), str)
-        return _TruthBoxes(file.path, params, all_classes=numbered and params._truth is truth)
-    return _TruthObjects(truth, params)
-
-
-def _files_for(truth: COCO, results: COCO, params: Params) -> tuple[str, str] | None:
-    """The two paths, if streaming the files gives what scoring their objects would."""
+def _from_files(truth: COCO, results: COCO, params: Params) -> Scored | None:
     if truth._file is None or results._file is None or results._truth is not truth:
         return None
     if params._truth is not truth or not (truth._is_unread() and results._is_unread()):
@@ -131,12 +122,57 @@ def _files_for(truth: COCO, results: COCO, params: Params) -> tuple[str, str] | 
         params.useCats and categories and truth.cats.keys() >= set(categories)
     ):
         return None
-    if not results._file.opens_with(_SHAPES[params.iouType]):  # loadRes derives it from another
+    if not (results._file.holds_list() and truth._file.is_at_its_path()):
         return None
-    if results._file.opens_with(_DIGITS_AS_TEXT):  # pycocotools sorts them as text
+    if not results._file.is_at_its_path():
         return None
-    files = truth._file, results._file
-    return (files[0].path, files[1].path) if all(file.is_at_its_path() for file in files) else None
+    options = {"iou_type": params.iouType, "image_ids": images, "classes": categories}
+    request = _request(truth._file.path, [results._file.path], None, options | params._options())
+    fields = _native.score_coco(request, alone())
+    return None if fields["has_quoted_ids"] else DetectionResult._from_native(fields)
+
+
+def _from_bare_results(truth: COCO, results: COCO, params: Params) -> Scored | None:
+    found = results._bare_results()
+    if found is None:
+        return None
+    shape = {"segm": "segmentation"}.get(params.iouType, params.iouType)
+    if next(chain.from_iterable(found.values()), {shape: ()}).get(shape) is None:
+        return None
+    check_results(truth, found)
+    return _matched(truth, lambda image: found.get(identity(image), []), "results", params)
+
+
+def _from_objects(truth: COCO, results: COCO, params: Params) -> Scored:
+    check_results(truth, results.imgToAnns)
+    return _matched(truth, results._annotations_of, "detections", params)
+
+
+def _matched(truth: COCO, found: RecordsOf, side: str, params: Params) -> Scored:
+    truths = _truths_for(truth, params)
+    metric = MeanAveragePrecision(
+        params.iouType,
+        classes=list(range(len(truths.categories))),
+        **params._options() | {"box_format": "xywh"},
+    )
+    detections = _native.Annotations(side, params.iouType, places_of(truths.categories))
+    for first in range(0, len(params.imgIds), _IMAGES_PER_UPDATE):
+        images = params.imgIds[first : first + _IMAGES_PER_UPDATE]
+        metric.update(
+            columns(truth, found, images, detections),
+            truths.columns(images),
+            list(range(first, first + len(images))),
+        )
+    return metric
+
+
+def _truths_for(truth: COCO, params: Params) -> _TruthObjects | _TruthBoxes:
+    file = truth._file if truth._is_unread() and truth._truth is None else None
+    if params.iouType == "bbox" and file is not None and file.is_at_its_path():
+        # The reader also refuses records that are not scored.
+        with contextlib.suppress(InputError):
+            return _TruthBoxes(file.path, params, all_classes=params._truth is truth)
+    return _TruthObjects(truth, params)
 
 
 def accumulate(entries: Sequence[Record | None], layout: Params, params: Params) -> DetectionResult:

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
@@ -15,6 +15,7 @@ from metrikos._native import Mask
 
 from . import mask
 from ._file import HeldFile
+from ._ids import identity, plain_id
 
 Record = dict[str, Any]
 
@@ -30,36 +31,27 @@ def _listed(values: Any) -> list[Any]:
 
 
 def _by_id(records: Iterable[Record]) -> dict[Any, Record]:
-    return {record["id"]: record for record in records}
+    return {record["id"]: record for record in records if "id" in record}
 
 
-def _by_image(records: Iterable[Record]) -> defaultdict[Any, list[Record]]:
+def _by_image(
+    records: Iterable[Record], key: Callable[[Any], Any] = lambda image: image
+) -> defaultdict[Any, list[Record]]:
     groups = defaultdict[Any, list[Record]](list)
     for image, run in groupby(records, itemgetter("image_id")):
-        groups[image] += run
+        groups[key(image)] += run
     return groups
 
 
-def _has_box(result: Record) -> bool:
-    return len(result.get("bbox", ())) > 0
+def box_area(box: Iterable[Any]) -> float:
+    """A box of negative size is empty."""
+    _, _, width, height = map(float, box)
+    return max(width, 0) * max(height, 0)
 
 
-def _complete(result: Record) -> None:
-    """Adds what a truth of the same shape would have."""
-    if "caption" in result:
-        return
-    if _has_box(result):
-        x, y, width, height = result["bbox"]
-        right, bottom = x + width, y + height
-        result.setdefault("segmentation", [[x, y, x, bottom, right, bottom, right, y]])
-        result.update(area=width * height, iscrowd=0)
-    elif "segmentation" in result:
-        shape = Mask(result["segmentation"])
-        result.update(area=shape.area, bbox=np.array(shape.box()), iscrowd=0)
-    elif "keypoints" in result:
-        xs, ys = result["keypoints"][0::3], result["keypoints"][1::3]
-        width, height = max(xs) - min(xs), max(ys) - min(ys)
-        result.update(area=width * height, bbox=[min(xs), min(ys), width, height])
+def extent_of(keypoints: Sequence[Any]) -> list[float]:
+    xs, ys = ([*map(float, keypoints[axis::3])] for axis in (0, 1))
+    return [min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)]
 
 
 class COCO:
@@ -113,10 +105,11 @@ class COCO:
 
     def _load(self) -> Record:
         if self._truth is not None:
-            results = self._unread_results()
-            for number, result in enumerate(results, 1):
-                _complete(result)
-                result["id"] = number
+            results = [
+                self._truth._completed(result)
+                | {"id": number, "image_id": plain_id(result["image_id"])}
+                for number, result in enumerate(self._unread_results(), 1)
+            ]
             return {
                 "info": {},
                 "images": list(self.imgs.values()),
@@ -128,8 +121,9 @@ class COCO:
             raise InputError("an annotation file must hold an object; loadRes takes results")
         for name, index in (("images", "imgs"), ("categories", "cats")):
             handed_out = vars(self).get(index, {})
-            if name in dataset:
-                dataset[name] = [handed_out.get(entry["id"], entry) for entry in dataset[name]]
+            places = {entry["id"]: place for place, entry in enumerate(dataset.get(name, []))}
+            for key in places.keys() & handed_out.keys():
+                dataset[name][places[key]] = handed_out[key]
         return dataset
 
     def _unread_results(self) -> list[Record]:
@@ -140,22 +134,34 @@ class COCO:
     def _take_results(self, results: Any, source: str = "") -> None:
         if not isinstance(results, list):
             raise ResultsError(f"{source}the results must be a list of detections")
-        by_image = _by_image(results)
-        if unknown := by_image.keys() - self.imgs.keys():
-            index = next(i for i, one in enumerate(results) if one["image_id"] in unknown)
+        by_image = _by_image(results, identity)
+        if unknown := {
+            own for own in by_image if own not in self.imgs and str(own) not in self.imgs
+        }:
+            index = next(i for i, one in enumerate(results) if identity(one["image_id"]) in unknown)
             raise ResultsError(
                 f"{source}Results do not correspond to current coco set: detection {index} has "
                 f"image_id {results[index]['image_id']!r}, which is not in it"
             )
         self._results, self._results_by_image = list(results), by_image
 
-    def _to_score(self, iou_type: str) -> tuple[dict[Any, list[Record]], bool]:
-        """The annotations by image, and whether they are results as the model gave them."""
-        if self._is_unread() and self._truth is not None:
-            shape = {"segm": "segmentation"}.get(iou_type, iou_type)
-            if all(len(first.get(shape, ())) > 0 for first in self._unread_results()[:1]):
-                return self._results_by_image, True
-        return self.imgToAnns, False
+    def _bare_results(self) -> dict[Any, list[Record]] | None:
+        """Results as the model gave them, by the identity of their image, unless they were read."""
+        if not self._is_unread() or self._truth is None:
+            return None
+        self._unread_results()
+        return self._results_by_image
+
+    def _annotations_of(self, image: Any) -> list[Record]:
+        """Under either spelling of its id, in the data set's order, which settles ties."""
+        own = identity(image)
+        found = self.imgToAnns.get(own, [])
+        quoted = [] if isinstance(own, str) else self.imgToAnns.get(str(own), [])
+        if not (found and quoted):
+            return found or quoted
+        members = {id(one): one for one in found + quoted}
+        listed = [members.pop(id(one)) for one in self.dataset["annotations"] if id(one) in members]
+        return listed + [*members.values()]
 
     def createIndex(self) -> None:
         annotations = self.dataset.get("annotations", [])
@@ -229,6 +235,27 @@ class COCO:
             for image, *box, score, category in data.tolist()
         ]
 
+    def _image(self, image_id: Any) -> Record:
+        own = identity(image_id)
+        return self.imgs[own if own in self.imgs else str(own)]
+
+    def _completed(self, result: Record) -> Record:
+        """A copy, with what a truth of the same shape would have."""
+        if "caption" in result:
+            return dict(result)
+        if result.get("bbox") is not None and len(result["bbox"]) > 0:
+            x, y, width, height = map(float, result["bbox"])
+            right, bottom = x + width, y + height
+            outline = {"segmentation": [[x, y, x, bottom, right, bottom, right, y]]}
+            return outline | result | {"area": box_area(result["bbox"]), "iscrowd": 0}
+        if "segmentation" in result:
+            shape = Mask(self._mask_of(result))
+            return result | {"area": shape.area, "bbox": np.array(shape.box()), "iscrowd": 0}
+        if "keypoints" in result:
+            box = extent_of(result["keypoints"])
+            return result | {"area": box_area(box), "bbox": box}
+        return dict(result)
+
     def _mask_of(self, annotation: Record) -> Record:
         segmentation = annotation.get("segmentation")
         if isinstance(segmentation, dict):
@@ -238,8 +265,9 @@ class COCO:
                 f"annotation {annotation.get('id')} of image {annotation['image_id']!r} has no "
                 "segmentation, so it can be scored only as a box"
             )
-        image = self.imgs[annotation["image_id"]]
-        return {"size": (image["height"], image["width"]), "polygons": segmentation}
+        image = self._image(annotation["image_id"])
+        size = int(float(image["height"])), int(float(image["width"]))
+        return {"size": size, "polygons": segmentation}
 
     def annToRLE(self, ann: Record) -> mask.Rle:
         shape = self._mask_of(ann)

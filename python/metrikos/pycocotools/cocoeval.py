@@ -10,11 +10,13 @@ import numpy as np
 
 from metrikos import _native
 from metrikos._detection_results import DetectionResult
-from metrikos._errors import Error
+from metrikos._errors import Error, InputError
 
 from . import _scoring, _summary, mask
+from ._checks import check_results, check_truth
+from ._ids import distinct, identity
 from ._params import Params
-from .coco import COCO, Record
+from .coco import COCO, Record, box_area, extent_of
 
 __all__ = ["COCOeval", "Params"]
 
@@ -74,6 +76,8 @@ class COCOeval:
         self.params._normalise()
         self.eval, self._evaluated, self._scored = {}, None, None
         if any(map(self._overrides, _STEPS)):
+            check_truth(_ours(self.cocoGt))
+            check_results(_ours(self.cocoGt), _ours(self.cocoDt).imgToAnns)
             self._prepare()
             self.ious = self._all_similarities()
             self.evalImgs = self._all_matches()
@@ -122,23 +126,37 @@ class COCOeval:
     def _prepare(self) -> None:
         params = self.params
         self._gts, self._dts = defaultdict(list), defaultdict(list)
-        truth, categories = _ours(self.cocoGt), set(params.catIds)
+        truth = _ours(self.cocoGt)
+        categories = {identity(category): category for category in params.catIds}
         for coco, groups in ((truth, self._gts), (_ours(self.cocoDt), self._dts)):
-            for image in dict.fromkeys(params.imgIds):
-                for one in coco.imgToAnns.get(image, ()):
-                    if one["category_id"] in categories:
-                        groups[image, one["category_id"]].append(self._prepared(truth, one))
+            for image in distinct(params.imgIds):
+                for one in coco._annotations_of(image):
+                    if (category := categories.get(identity(one["category_id"]))) is not None:
+                        prepared = self._prepared(truth, one, is_truth=groups is self._gts)
+                        groups[image, category].append(prepared)
 
-    def _prepared(self, truth: COCO, annotation: Record) -> Record:
-        one = {"iscrowd": 0, **annotation}
+    def _prepared(self, truth: COCO, annotation: Record, is_truth: bool) -> Record:
+        """A copy with all that the steps read, as numbers."""
+        one = {"id": 0, "iscrowd": 0} | {k: v for k, v in annotation.items() if v is not None}
+        for key in one.keys() & {"area", "iscrowd", "num_keypoints", "score"}:
+            one[key] = float(one[key]) if isinstance(one[key], str) else one[key]
+        for key in one.keys() & {"bbox", "keypoints"}:
+            if any(isinstance(value, str) for value in one[key]):
+                one[key] = [*map(float, one[key])]
         one["ignore"] = one["iscrowd"]
-        if self.params.iouType == "keypoints" and "score" not in one:
+        kind = self.params.iouType
+        if kind == "keypoints" and is_truth:
             labelled = one.get("num_keypoints", any(v > 0 for v in one["keypoints"][2::3]))
             one["ignore"] = not labelled or one["iscrowd"]
-        if is_mask := self.params.iouType == "segm":
+        if kind == "segm":
             one["segmentation"] = truth.annToRLE(one)
-        if one.get("area") is None:
-            one["area"] = mask.area(one["segmentation"]) if is_mask else np.prod(one["bbox"][2:])
+        elif is_truth and min(one["bbox"][2:]) < 0:
+            raise InputError(f"annotation {one['id']} has a bbox of negative width or height")
+        if "area" not in one and kind == "segm":
+            one["area"] = mask.area(one["segmentation"])
+        elif "area" not in one:
+            is_figure = kind == "keypoints" and not is_truth
+            one["area"] = box_area(extent_of(one["keypoints"]) if is_figure else one["bbox"])
         return one
 
     def _group(self, image: Any, category: Any) -> tuple[list[Record], list[Record]]:
@@ -220,4 +238,5 @@ def _ours(coco: Any) -> COCO:
         return coco
     view = COCO()
     view.dataset, view.imgs, view.imgToAnns = coco.dataset, coco.imgs, coco.imgToAnns
+    view.anns = coco.anns
     return view

@@ -33,6 +33,7 @@ class Classifier(TableMetric):
             count = "num_classes" if self._task == "multiclass" else "num_labels"
             raise InputError(f"{count} is {classes!r}, and must be an integer")
         options = options | {"classes": classes, "ignore_index": ignore_index}
+        options |= {"class_axis": 1, "one_hot": False}  # in torchmetrics they always are
         if "k" not in options:
             options |= {"task": self._task, "logits": logits}
         super().__init__(options, name, **kwargs)
@@ -62,7 +63,7 @@ class OutcomeScore(Classifier):
             "metrikos.Collection's keep_axes gives a result for each index along an axis",
         )
         if "k" not in options:
-            options["zero_division"] = None if np.isnan(zero_division) else zero_division
+            options["zero_division"] = zero_division
         if "beta" in kwargs:
             options["beta"] = kwargs.pop("beta")
         Classifier.__init__(self, options, classes, ignore_index, name, **kwargs)
@@ -107,7 +108,10 @@ class MulticlassScore(OutcomeScore):
     ) -> None:
         options: dict[str, Any] = {"average": average or "none"}
         name = None
-        if top_k not in (1, None):
+        if top_k in (1, None):
+            pools_all = average == "micro" and self._name != "jaccard"
+            options["all_classes"] = pools_all or average in (None, "none")
+        else:
             refuse_unless(
                 self._name == "recall", f"top_k in {type(self).__name__}", "Accuracy and Recall do"
             )

@@ -1,5 +1,6 @@
 """Sums, means and extrema. The first two are exact, and rounded once."""
 
+import math
 import warnings
 from typing import Any, Literal, TypeAlias
 
@@ -17,13 +18,16 @@ REJECTS_LATER = backend() == "CUDA"
 
 
 class _Aggregate(TableMetric):
+    _has_gradient = True
+    _of_nothing = math.nan
+
     def __init__(self, nan_strategy: NanStrategy = "warn", **kwargs: Any) -> None:
         known = nan_strategy in ("error", "warn", "ignore", "disable")
         if not known and not isinstance(nan_strategy, float):
             raise InputError(
                 f"nan_strategy is {nan_strategy!r}, and must be a number or a strategy"
             )
-        super().__init__({}, **kwargs)
+        super().__init__({"accept": "nan" if nan_strategy == "disable" else "infinite"}, **kwargs)
         self.nan_strategy = nan_strategy
 
     def _add(self, value: float | Tensor, weight: float | Tensor | None) -> None:
@@ -54,17 +58,21 @@ class _Aggregate(TableMetric):
     def update(self, value: float | Tensor) -> None:  # type: ignore[override]
         self._add(value, None)
 
+    def _value(self) -> Any:
+        (results,) = self._reduced()
+        return results[self._row] if results.samples > 0 else self._of_nothing
+
 
 class SumMetric(_Aggregate):
-    _name = "sum"
+    _name, _of_nothing = "sum", 0.0
 
 
 class MinMetric(_Aggregate):
-    _name = "min"
+    _name, _of_nothing = "min", math.inf
 
 
 class MaxMetric(_Aggregate):
-    _name = "max"
+    _name, _of_nothing = "max", -math.inf
 
 
 class MeanMetric(_Aggregate):

@@ -12,6 +12,7 @@ __all__ = ["PeakSignalNoiseRatio"]
 
 class PeakSignalNoiseRatio(TableMetric):
     higher_is_better = True
+    is_differentiable = _has_gradient = True
 
     def __init__(
         self,

@@ -1,5 +1,6 @@
 """Errors and correlations of real values, and scores of forecasts."""
 
+import math
 from typing import Any, Literal, TypeAlias
 
 from torch import Tensor
@@ -29,6 +30,7 @@ def _for_each(outputs: int, axis: int = -1) -> dict[str, Any]:
 
 
 class MeanSquaredError(TableMetric):
+    is_differentiable = _has_gradient = True
     higher_is_better = False
 
     def __init__(self, squared: bool = True, num_outputs: int = 1, **kwargs: Any) -> None:
@@ -36,6 +38,7 @@ class MeanSquaredError(TableMetric):
 
 
 class MeanAbsoluteError(TableMetric):
+    is_differentiable = _has_gradient = True
     higher_is_better = False
 
     def __init__(self, num_outputs: int = 1, **kwargs: Any) -> None:
@@ -43,6 +46,7 @@ class MeanAbsoluteError(TableMetric):
 
 
 class MeanAbsolutePercentageError(TableMetric):
+    is_differentiable = _has_gradient = True
     higher_is_better = False
 
     def __init__(self, **kwargs: Any) -> None:
@@ -50,6 +54,7 @@ class MeanAbsolutePercentageError(TableMetric):
 
 
 class WeightedMeanAbsolutePercentageError(TableMetric):
+    is_differentiable = _has_gradient = True
     higher_is_better = False
 
     def __init__(self, **kwargs: Any) -> None:
@@ -63,6 +68,7 @@ class _Correlation(TableMetric):
 
 class PearsonCorrCoef(_Correlation):
     _name = "pearson"
+    is_differentiable = _has_gradient = True
 
 
 class SpearmanCorrCoef(_Correlation):
@@ -71,6 +77,7 @@ class SpearmanCorrCoef(_Correlation):
 
 
 class _OverOutputs(ShapedMetric):
+    is_differentiable = _has_gradient = True
     higher_is_better = True
 
     def __init__(self, multioutput: Multioutput = "uniform_average", **kwargs: Any) -> None:
@@ -83,10 +90,23 @@ class _OverOutputs(ShapedMetric):
         self.multioutput = multioutput
 
     def _layout_of(self, preds: Tensor) -> tuple[int, ...]:
-        return (preds.shape[-1] if preds.ndim > 1 else 1,)
+        return tuple(preds.shape[1:]) or (1,)
 
     def _options_for(self, *layout: Any) -> dict[str, Any]:
-        return _for_each(layout[0]) if self.multioutput == "raw_values" else {"outputs": layout[0]}
+        outputs = math.prod(layout)
+        if self.multioutput != "raw_values":
+            return {"outputs": outputs}
+        if len(layout) == 1:
+            return _for_each(outputs)
+        return {"keep_axes": [*range(1, len(layout) + 1)], "keep_shape": layout}
+
+    def update(self, preds: Tensor, target: Tensor) -> None:
+        """The first axis holds the samples, and each place on the others is an output."""
+        if preds.ndim <= 2 or self.multioutput == "raw_values":
+            return super().update(preds, target)
+        if preds.shape != target.shape:
+            raise InputError(f"preds has the shape {[*preds.shape]}, and target {[*target.shape]}")
+        super().update(preds.flatten(1), target.flatten(1))
 
 
 class ExplainedVariance(_OverOutputs):
@@ -124,6 +144,7 @@ class CriticalSuccessIndex(ShapedMetric):
 
 
 class ContinuousRankedProbabilityScore(ShapedMetric):
+    _has_gradient = True
     higher_is_better = False
 
     def __init__(self, **kwargs: Any) -> None:
@@ -135,4 +156,4 @@ class ContinuousRankedProbabilityScore(ShapedMetric):
         return (preds.shape[1],)
 
     def _options_for(self, *layout: Any) -> dict[str, Any]:
-        return {"members": layout[0]}
+        return {"members": layout[0], "member_axis": 1}

@@ -1,10 +1,11 @@
 """Rankings of documents, by query. A query may span batches and ranks."""
 
+import math
 from typing import Any, Literal
 
 from torch import Tensor
 
-from metrikos._adapter import refuse_unless
+from metrikos._adapter import refuse_unless, widened
 from metrikos.torchmetrics._base import TableMetric
 
 __all__ = [
@@ -15,7 +16,7 @@ __all__ = [
     "RetrievalRecall",
 ]
 
-VALUE_OF_EMPTY_QUERY = {"neg": 0, "pos": 1, "skip": None}
+VALUE_OF_EMPTY_QUERY = {"neg": 0, "pos": 1, "skip": math.nan}
 
 
 class _Retrieval(TableMetric):
@@ -40,7 +41,7 @@ class _Retrieval(TableMetric):
         return {"zero_division": VALUE_OF_EMPTY_QUERY[action]}
 
     def update(self, preds: Tensor, target: Tensor, indexes: Tensor) -> None:  # type: ignore[override]
-        mask = None if self.ignore_index is None else target != self.ignore_index
+        mask = None if self.ignore_index is None else widened(target) != self.ignore_index
         self._metrics[0].update(preds, target, queries=indexes, mask=mask)
         self._count_update()
 

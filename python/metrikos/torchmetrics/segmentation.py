@@ -10,6 +10,7 @@ from metrikos._collection import Collection
 from metrikos._errors import InputError
 from metrikos._ranks import alone
 from metrikos.torchmetrics._base import NativeMetric
+from metrikos.torchmetrics._sharing import Batches
 
 __all__ = ["DiceScore", "MeanIoU"]
 
@@ -20,6 +21,15 @@ Average: TypeAlias = Literal["micro", "macro", "weighted", "none"]
 def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
     if value not in choices:
         raise InputError(f"{name} is {value!r}, and must be one of {', '.join(choices)}")
+
+
+def _decided(scores: Tensor) -> Tensor:
+    """The best class of each pixel, as in torchmetrics, unless its scores are 0 or 1 already."""
+    if not scores.is_floating_point() or scores.shape[1] == 1:
+        return scores
+    best = torch.zeros_like(scores).scatter_(1, scores.argmax(1, keepdim=True), 1)
+    is_mask = ((scores == 0) | (scores == 1)).all(1, keepdim=True)
+    return scores.where(is_mask | scores.isnan(), best)
 
 
 class _Overlap(NativeMetric):
@@ -50,12 +60,16 @@ class _Overlap(NativeMetric):
         self.include_background = include_background
         self.input_format = input_format
 
-    def _overlap(self, task: Any, classes: int, images: int | None = None) -> Collection:
+    def _overlap(
+        self, task: Any, classes: int, images: int | None = None, average: Average | None = None
+    ) -> Collection:
         return Collection(
             self._row,
             task=task,
             classes=classes,
-            average=self._average,
+            class_axis=1,
+            one_hot=False,
+            average=average or self._average,
             keep_axes=None if images is None else [0],
             keep_shape=None if images is None else [images],
             compute_on_cpu=self.compute_on_cpu,
@@ -76,6 +90,10 @@ class _Overlap(NativeMetric):
                 classes, preds = preds.shape[1], preds.argmax(1)
             elif target.ndim > preds.ndim:
                 classes, target = target.shape[1], target.argmax(1)
+            elif self.input_format == "mixed":
+                raise InputError(
+                    'with input_format="mixed", one input must have an axis of classes'
+                )
             if classes is None:
                 raise InputError("label maps need num_classes")
             if self.include_background or self._average == "none":
@@ -84,11 +102,36 @@ class _Overlap(NativeMetric):
                 torch.nn.functional.one_hot(labels.long(), classes).movedim(-1, 1)
                 for labels in (preds, target)
             )
-        first = 0 if self.include_background else 1
+        elif preds.ndim < 3 or classes not in (None, preds.shape[1]):
+            raise InputError(
+                f"preds has the shape {[*preds.shape]}, and one-hot inputs must have the shape "
+                f'[images, {classes or "classes"}, ...]. For label maps, set input_format="index"'
+            )
+        else:
+            preds = _decided(preds)
+        first = 0 if self.include_background or preds.shape[1] == 1 else 1
         return "multilabel", preds.shape[1] - first, preds[:, first:], target[:, first:]
 
     def _has_background_to_drop(self, task: str) -> bool:
         return task == "multiclass" and not self.include_background
+
+    def _by_image(self, task: str, classes: int, preds: Tensor, target: Tensor) -> Any:
+        def scored(metric: Collection) -> Any:
+            """Without warnings, since most images lack some class."""
+            return metric._native.compute(alone())[0][self._row]
+
+        own = self._overlap(task, classes, len(preds))
+        own.update(preds, target)
+        values = scored(own)
+        if self._average == "weighted":
+            # An image without truths has no weights, but scores 0 if anything is predicted in it.
+            pooled = self._overlap(task, classes, len(preds), "micro")
+            pooled.merge_statistics(own)
+            values = np.where(np.isnan(values), scored(pooled), values)
+        return values
+
+    def _adopt(self, batches: Batches) -> None:
+        raise InputError(f"{type(self).__name__} cannot take the batches of another metric")
 
     def update(self, preds: Tensor, target: Tensor) -> None:
         task, classes, preds, target = self._without_background(preds, target)
@@ -96,9 +139,7 @@ class _Overlap(NativeMetric):
         if self._pooled:
             metric.update(preds, target)
         elif len(preds) > 0:
-            by_image = self._overlap(task, classes, len(preds))
-            by_image.update(preds, target)
-            values = by_image.compute(alone())[self._row]
+            values = self._by_image(task, classes, preds, target)
             if self._has_background_to_drop(task):
                 values[:, 0] = np.nan
             metric.update(values, mask=~np.isnan(values))
@@ -124,6 +165,11 @@ class MeanIoU(_Overlap):
     ) -> None:
         arguments = num_classes, include_background, input_format
         super().__init__("jaccard", *arguments, "none", per_class=per_class, **kwargs)
+
+    def update(self, preds: Tensor, target: Tensor) -> None:
+        if self.input_format == "index" and preds.ndim == target.ndim < 3:  # one image
+            preds, target = preds[None], target[None]
+        super().update(preds, target)
 
     def compute(self) -> Tensor:
         value = self._tensor(self._value())

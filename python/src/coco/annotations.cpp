@@ -9,6 +9,7 @@
 
 #include <metrikos/error.hpp>
 
+#include "core/src/parse_number.hpp"
 #include "io/src/coco/extracts.hpp"
 #include "metrics/src/detection/box.hpp"
 #include "python/src/coco/annotation.hpp"
@@ -34,8 +35,11 @@ nb::handle Annotation::get(Name const& name) const {
 }
 
 double Annotation::as_number(Name const& name, nb::handle value) const {
+  // As in a file, a number in quotes is that number.
   double const number = PyFloat_CheckExact(value.ptr()) ? PyFloat_AS_DOUBLE(value.ptr())
-                                                        : PyFloat_AsDouble(value.ptr());
+                        : PyUnicode_Check(value.ptr())
+                            ? parse_number<double>(nb::str(value).c_str()).value_or(std::nan(""))
+                            : PyFloat_AsDouble(value.ptr());
   if (!std::isnan(number) && (number != -1 || PyErr_Occurred() == nullptr)) return number;
   PyErr_Clear();
   refuse(fmt::format("{:.40} in its {}, where it must have a number", nb::repr(value).c_str(),
@@ -189,8 +193,11 @@ nb::tuple truth_boxes(nb::bytes const& file) {
   std::string const path = path_of(file);
   coco::TruthBoxes boxes = without_gil([&] { return coco::read_truth_boxes(path); });
   std::size_t const rows = boxes.rows.size() / boxes.width;
+  nb::list warnings;
+  for (std::string const& warning : boxes.warnings) warnings.append(to_text(warning));
   return nb::make_tuple(to_text(boxes.image_ids), to_text(boxes.category_ids),
-                        array_of<double>(std::move(boxes.rows), {rows, boxes.width}));
+                        array_of<double>(std::move(boxes.rows), {rows, boxes.width}),
+                        boxes.has_quoted_ids, warnings);
 }
 
 }  // namespace

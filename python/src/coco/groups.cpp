@@ -1,6 +1,7 @@
 // The entries of pycocotools' `ious` and `evalImgs`, and the way back from those to the curves.
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <numeric>
 
@@ -99,6 +100,12 @@ EntryKeys const& keys() {
   return all;
 }
 
+/// The arrays of matches hold ids, with 0 for no match. An id that is 0, or no number, is -0 there.
+double match_id(nb::handle annotation) {
+  double id = 0;
+  return nb::try_cast(Annotation(annotation).get(keys().id), id) && id != 0 ? id : -0.0;
+}
+
 /// It lists the truths that count first.
 void fill_entry(nb::dict& entry, nb::list const& detections, nb::list const& truths,
                 GroupMatches matches, std::size_t thresholds) {
@@ -124,8 +131,8 @@ void fill_entry(nb::dict& entry, nb::list const& detections, nb::list const& tru
     for (std::size_t threshold = 0; threshold < thresholds; ++threshold) {
       std::int32_t const truth = matches.truths[threshold * detections.size() + i];
       if (truth == GroupMatches::unmatched) continue;
-      won[threshold * detections.size() + i] = Annotation(truths[truth]).number(keys().id);
-      winners[threshold * truths.size() + places[truth]] = detection.number(keys().id);
+      won[threshold * detections.size() + i] = match_id(truths[truth]);
+      winners[threshold * truths.size() + places[truth]] = match_id(detections[i]);
     }
   }
   entry[keys().detection_ids.key()] = ids;
@@ -202,31 +209,13 @@ class SharedMatches : public Shared<GivenMatches> {
     for (double const flag : values(keys().detections_ignored))
       matches.ignored.push_back(char(flag != 0));
     for (double const id : values(keys().detection_matches)) {
-      matches.truths.push_back(id != 0 ? 0 : GroupMatches::unmatched);
+      matches.truths.push_back(id != 0 || std::signbit(id) ? 0 : GroupMatches::unmatched);
     }
     std::size_t const size = metric().options().iou_thresholds.size() * detections;
     if (matches.truths.size() != size || matches.ignored.size() != size) {
       entry.refuse("a dtMatches or dtIgnore that does not fit iouThrs and its dtScores");
     }
-    if (!matches.counted.empty()) find_matches_of_id_zero(entry, matches, detections);
     return matches;
-  }
-
-  /// In `dtMatches` they look like none, but `gtMatches` tells.
-  static void find_matches_of_id_zero(Annotation const& entry, GroupMatches& matches,
-                                      std::size_t detections) {
-    std::vector<double> truths;
-    entry.append_numbers(keys().truth_ids, truths);
-    std::size_t const zero = std::ranges::find(truths, 0) - truths.begin();
-    if (zero == truths.size()) return;
-    std::vector<double> ids;
-    entry.append_numbers(keys().detection_ids, ids);
-    auto const winners = values_of(entry.get(keys().truth_matches), "gtMatches");
-    for (std::size_t threshold = 0; threshold < winners.size() / truths.size(); ++threshold) {
-      double const winner = winners[threshold * truths.size() + zero];
-      std::size_t const i = std::ranges::find(ids, winner) - ids.begin();
-      if (winner != 0 && i < detections) matches.truths.at(threshold * detections + i) = 0;
-    }
   }
 };
 

@@ -4,6 +4,20 @@
 
 namespace metrikos::detection {
 
+/// How a replicate weights the images.
+enum class Draw : std::uint8_t {
+  with_replacement,
+  /// Images 2i and 2i + 1 are the two sides of one. A replicate takes one side of each at random,
+  /// and the next takes the others.
+  swaps,
+};
+
+/// Which side of an image a replicate of Draw::swaps takes.
+METRIKOS_INLINE Index side_drawn(std::uint64_t seed, Index replicate, Index image) {
+  std::uint64_t const stream = scramble(hash_with(~seed, std::uint64_t(replicate / 2)));
+  return Index(scramble(hash_with(stream, std::uint64_t(image))) >> 63) ^ (replicate & 1);
+}
+
 /// The draws of one replicate. Each is a function of the seed, the replicate and its own number,
 /// so it does not matter who makes it.
 struct Draws {

@@ -91,11 +91,7 @@ Population gather_population(Executor executor, Communicator const& comm, State 
   }
   all.truths.resize(truths.size());
   for (ClassedTruth const& truth : truths) all.truths[cursors[truth.class_index]++] = truth.member;
-
-  Memory const memory = executor.memory();
-  return {all.images, std::move(all.detections).in(executor, memory),
-          std::move(all.matches).in(executor, memory), std::move(all.truths).in(executor, memory),
-          std::move(all.starts).in(executor, memory)};
+  return all;
 }
 
 }  // namespace metrikos::detection

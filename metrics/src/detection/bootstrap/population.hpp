@@ -35,7 +35,7 @@ struct Population {
   Vector<ClassStart> starts;  // one more than there are classes
 };
 
-/// Every rank gets the whole, in the executor's memory. `ranking` is on the host.
+/// Every rank gets the whole, on the host, where `ranking` is too.
 Population gather_population(Executor executor, Communicator const& comm, State const& state,
                              KeyOrdinals const& images, Ranking const& ranking, int block,
                              int block_count);

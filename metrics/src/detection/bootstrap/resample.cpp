@@ -4,8 +4,8 @@
 
 #include "metrics/src/detection/bootstrap/resample.hpp"
 
+#include "comm/src/waiting.hpp"
 #include "core/src/kernel.hpp"
-#include "metrics/src/detection/bootstrap/draw.hpp"
 
 namespace metrikos::detection {
 namespace {
@@ -20,6 +20,7 @@ constexpr int tile = 32;
 using Weight = std::uint8_t;
 
 struct DrawTiles {
+  Draw draw;
   std::uint64_t seed;
   Index first_replicate;
   Index images;
@@ -30,8 +31,14 @@ struct DrawTiles {
     Weight* const own = weights + task * count * tile;
     for (Index i = 0; i < count * tile; ++i) own[i] = 0;
     for (int i = 0; i < tile; ++i) {
-      Draws const draws(seed, first_replicate + task * tile + i, count);
-      for (Index draw = 0; draw < count; ++draw) ++own[draws[draw] * tile + i];
+      Index const replicate = first_replicate + task * tile + i;
+      if (draw == Draw::swaps) {
+        for (Index image = 0; image < count / 2; ++image)
+          own[(2 * image + side_drawn(seed, replicate, image)) * tile + i] = 1;
+      } else {
+        Draws const draws(seed, replicate, count);
+        for (Index turn = 0; turn < count; ++turn) ++own[draws[turn] * tile + i];
+      }
     }
   }
 };
@@ -73,7 +80,7 @@ struct RecallPoints {
   }
 };
 
-struct Resampling {
+struct Records {
   Member const* detections;
   Match const* matches;
   Member const* truths;
@@ -90,7 +97,7 @@ struct Resampling {
 
 class ClassResampler {
  public:
-  METRIKOS_INLINE ClassResampler(Resampling const& in, Index class_index, Index tile_index)
+  METRIKOS_INLINE ClassResampler(Records const& in, Index class_index, Index tile_index)
       : in_(in),
         begin_(in.starts[class_index]),
         end_(in.starts[class_index + 1]),
@@ -247,7 +254,7 @@ class ClassResampler {
     }
   }
 
-  Resampling const& in_;
+  Records const& in_;
   ClassStart begin_;
   ClassStart end_;
   Weight const* weights_;
@@ -258,14 +265,14 @@ class ClassResampler {
   Lane lanes_[block_lanes] = {};
 };
 
-METRIKOS_VECTORISED void resample_class(Resampling const in, Index task) {
+METRIKOS_VECTORISED void resample_class(Records const in, Index task) {
   ClassResampler(in, task % in.classes, task / in.classes).run();
 }
 
 struct ResampleClasses {
-  Resampling resampling;
+  Records records;
 
-  KOKKOS_FUNCTION void operator()(Index task) const { resample_class(resampling, task); }
+  KOKKOS_FUNCTION void operator()(Index task) const { resample_class(records, task); }
 };
 
 double step_of(std::vector<double> const& points) {
@@ -280,7 +287,7 @@ double step_of(std::vector<double> const& points) {
 }  // namespace
 
 void resample(Executor executor, Population const& population, DetectionOptions const& options,
-              std::vector<Term> const& terms, std::uint64_t seed, Index begin, Index end,
+              std::vector<Term> const& terms, Draw draw, std::uint64_t seed, Index begin, Index end,
               std::function<void(Round const&)> const& take) {
   Region const region("metrikos::map::resample");
   Index const classes = population.starts.size() - 1;
@@ -288,9 +295,19 @@ void resample(Executor executor, Population const& population, DetectionOptions 
   Index const cells = classes * std::ssize(terms);
   Index const tile_bytes = tile * (population.images + cells * Index{sizeof(double)});
   constexpr Index ample_bytes = Index{1} << 22;
-  Index const most_tiles =
-      lesser(divide_up(end - begin, tile),
-             greater(ample_bytes / tile_bytes, divide_up(task_count(executor), classes)));
+  // A match costs a step in each lane that it hits. So many steps take about a fifth of a second.
+  Index const tile_steps = 1 + population.detections.size() + 16 * population.matches.size();
+  constexpr Index ample_steps = Index{1} << 24;
+  Index const ample_tiles = lesser(ample_bytes / tile_bytes, ample_steps / tile_steps);
+  Index const most_tiles = lesser(divide_up(end - begin, tile),
+                                  greater(ample_tiles, divide_up(task_count(executor), classes)));
+  Staging staging;
+  staging.restart(executor, executor);
+  auto const near = [&](auto const& values) { return staging.reachable(values).data; };
+  Member const* const detections = near(population.detections);
+  Match const* const matches = near(population.matches);
+  Member const* const truths = near(population.truths);
+  ClassStart const* const starts = near(population.starts);
 
   Vector<int> const caps(executor, options.max_detections);
   Vector<double> const points(executor, options.recall_points);
@@ -298,16 +315,17 @@ void resample(Executor executor, Population const& population, DetectionOptions 
   Vector<Weight> const weights(executor, most_tiles * population.images * tile);
   Vector<double> sums(executor, cells * most_tiles * tile);
   for (Index first = begin; first < end; first += most_tiles * tile) {
+    if (check_interruption != nullptr) check_interruption();
     Index const replicates = lesser(most_tiles * tile, end - first);
     Index const tiles = divide_up(replicates, tile);
     launch("metrikos::map::draw", executor, tiles,
-           DrawTiles{seed, first, population.images, weights.data()});
+           DrawTiles{draw, seed, first, population.images, weights.data()});
     sums = std::move(sums).in(executor, executor.memory());
     launch("metrikos::map::resample", executor, tiles * classes,
-           ResampleClasses{{population.detections.data(),
-                            population.matches.data(),
-                            population.truths.data(),
-                            population.starts.data(),
+           ResampleClasses{{detections,
+                            matches,
+                            truths,
+                            starts,
                             classes,
                             population.images,
                             caps.span(),

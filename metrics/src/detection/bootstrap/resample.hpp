@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "metrics/src/detection/bootstrap/draw.hpp"
 #include "metrics/src/detection/bootstrap/population.hpp"
 
 namespace metrikos::detection {
@@ -24,9 +25,10 @@ struct Round {
   double const* sums;  // [class, term, stride]
 };
 
-/// Evaluates the replicates from `begin` to `end`, a round at a time so that memory is bounded.
+/// Evaluates the replicates from `begin` to `end`, a round at a time so that memory is bounded
+/// and an interruption is soon heard.
 void resample(Executor executor, Population const& population, DetectionOptions const& options,
-              std::vector<Term> const& terms, std::uint64_t seed, Index begin, Index end,
+              std::vector<Term> const& terms, Draw draw, std::uint64_t seed, Index begin, Index end,
               std::function<void(Round const&)> const& take);
 
 }  // namespace metrikos::detection

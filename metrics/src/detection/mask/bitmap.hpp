@@ -56,6 +56,24 @@ METRIKOS_INLINE void paint(Runs runs, Index height, Index width, Word* out) {
   for (Index i = row_words; i < height * row_words; ++i) out[i] ^= out[i - row_words];
 }
 
+/// As for runs, of the words from `begin` to `end`.
+METRIKOS_INLINE std::uint64_t moment_of(Word const* words, Index begin, Index end, Index height,
+                                        Index width) {
+  std::uint64_t sum = 0;
+  for (Index i = begin; i < end; ++i) {
+    Word const word = words[i];
+    if (word == 0) continue;
+    // Each mask has the pixels in whose column one bit is set.
+    Index const columns =
+        bit_count(word & 0xff00ff00ff00ff00) + 2 * bit_count(word & 0xffff0000ffff0000) +
+        4 * bit_count(word & 0xffffffff00000000) + 8 * bit_count(word & 0xaaaaaaaaaaaaaaaa) +
+        16 * bit_count(word & 0xcccccccccccccccc) + 32 * bit_count(word & 0xf0f0f0f0f0f0f0f0);
+    Index const first = i % words_per_row(width) * 64 * height + i / words_per_row(width);
+    sum += first * bit_count(word) + columns * height;
+  }
+  return sum;
+}
+
 METRIKOS_INLINE Index common_bits(Word const* first, Word const* second, Index begin, Index end) {
   Index count = 0;
   for (Index i = begin; i < end; ++i) count += bit_count(first[i] & second[i]);

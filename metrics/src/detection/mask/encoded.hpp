@@ -31,6 +31,22 @@ inline Index room_for(EncodedMask const& mask) {
   return count < 0 || count > most_crossings ? damaged : 2 * count;
 }
 
+/// A few points can stand for millions of boundaries, so the polygons on one side of an image have
+/// a limit together.
+class OutlineBudget {
+ public:
+  /// Tells whether there was room for the mask, whose `room_for` is `room`.
+  bool spend(EncodedMask const& mask, Index room) {
+    constexpr Index crossings_per_coordinate = 16;
+    if (mask.form == EncodedMask::Form::polygons)
+      left_ += crossings_per_coordinate * mask.size - room / 2;
+    return left_ >= 0;
+  }
+
+ private:
+  Index left_ = most_crossings;
+};
+
 /// Returns the number of boundaries, or `damaged`.
 METRIKOS_INLINE Index decode(EncodedMask const& mask, Span<Boundary> room) {
   Index const pixels = mask.height * mask.width;
@@ -49,6 +65,8 @@ METRIKOS_INLINE Index decode(EncodedMask const& mask, Span<Boundary> room) {
 inline constexpr char const* bad_runs = "run lengths that are damaged, or do not fill its mask";
 inline constexpr char const* bad_polygon =
     "a polygon with a coordinate beyond 1e7, or an outline of more than 2^24 pixels";
+inline constexpr char const* long_outlines =
+    "a polygon that takes the outlines of its image past 2^24 pixels; give its run lengths";
 inline std::string other_size(Index height, Index width, std::string const& other,
                               Index other_height, Index other_width) {
   return fmt::format("a mask of {}x{} pixels, and {} has {}x{} (height first)", height, width,

@@ -4,6 +4,7 @@
 
 #include <metrikos/error.hpp>
 
+#include "core/src/floating_point.hpp"
 #include "metrics/src/detection/mask/encoded.hpp"
 
 namespace metrikos::mask {
@@ -37,6 +38,7 @@ Mask::Mask(Index height, Index width) : height_(height), width_(width) {
 }
 
 Mask::Mask(EncodedMask const& encoded) : Mask(encoded.height, encoded.width) {
+  DefaultFloatingPoint const mode;
   Index const room = room_for(encoded);
   if (room == damaged) refuse(bad_polygon);
   std::vector<Boundary> decoded(room);

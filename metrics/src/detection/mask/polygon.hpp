@@ -143,17 +143,30 @@ METRIKOS_INLINE Index rasterise_part(Span<double const> part, Index height, Inde
 /// The union of the parts. `out` holds `crossing_count` boundaries, and so does `spare`.
 METRIKOS_INLINE Index rasterise(Span<double const> points, Index height, Index width, Boundary* out,
                                 Boundary* spare) {
-  Index count = 0;
+  // As in a merge sort, only unions of equally many parts are united: those of 2^k parts wait in
+  // `out`, one for each bit of the number of parts so far.
+  constexpr int most_waiting = 32;
+  Boundary starts[most_waiting + 1]{};
+  int waiting = 0;
+  auto const unite_last_two = [&] {
+    --waiting;
+    Boundary* const first = out + starts[waiting - 1];
+    Boundary const* const second = out + starts[waiting];
+    Index const count =
+        unite({first, second - first}, {second, starts[waiting + 1] - starts[waiting]}, spare);
+    for (Index i = 0; i < count; ++i) first[i] = spare[i];
+    starts[waiting] = Boundary(starts[waiting - 1] + count);
+  };
+  Index parts = 0;
   for_each_part(points, [&](Span<double const> part) {
-    Index const added = rasterise_part(part, height, width, out + count, spare);
-    if (count == 0) {
-      count = added;
-      return;
-    }
-    count = unite({out, count}, {out + count, added}, spare);
-    for (Index i = 0; i < count; ++i) out[i] = spare[i];
+    Index const added = rasterise_part(part, height, width, out + starts[waiting], spare);
+    if (added == 0) return;
+    starts[waiting + 1] = Boundary(starts[waiting] + added);
+    ++waiting;
+    for (Index carries = ++parts; carries % 2 == 0; carries /= 2) unite_last_two();
   });
-  return count;
+  while (waiting > 1) unite_last_two();
+  return starts[waiting];
 }
 
 }  // namespace metrikos::mask

@@ -28,6 +28,16 @@ METRIKOS_INLINE Index area_of(Runs runs) {
   return area;
 }
 
+/// The sum of the places of the set pixels, which tells masks of one area apart.
+METRIKOS_INLINE std::uint64_t moment_of(Runs runs) {
+  std::uint64_t sum = 0;
+  for (Index i = 0; i < runs.size; i += 2) {
+    std::uint64_t const length = runs[i + 1] - runs[i];
+    sum += length * runs[i] + length * (length - 1) / 2;
+  }
+  return sum;
+}
+
 /// Without the runs that end before `position`.
 METRIKOS_INLINE Runs runs_from(Runs runs, Boundary position) {
   Index const skipped =

@@ -33,7 +33,7 @@ def _with_areas_of_masks(target: Images) -> Images:
 
 
 class MeanAveragePrecision(NativeMetric):
-    """An image whose target or prediction has an "image_id" counts once, on whatever ranks."""
+    """An image whose target or prediction has an "image_id" counts once, if all its copies are equal."""
 
     higher_is_better = True
     plot_lower_bound = 0.0
@@ -76,6 +76,7 @@ class MeanAveragePrecision(NativeMetric):
                 recall_points=self.rec_thresholds,
                 max_detections=self.max_detection_thresholds,
                 class_agnostic=agnostic,
+                shared_ids=True,
                 curves=self.extended_summary and agnostic == (self.average == "micro"),
                 compute_on_cpu=self.compute_on_cpu,
             )
