@@ -1,6 +1,7 @@
 #include "comm/src/collectives.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -42,8 +43,9 @@ std::vector<KeyedCount> sum_by_key(Communicator const& comm,
 }
 
 void agree(Communicator const& comm, std::string const& purpose,
-           std::optional<std::string> const& error) {
-  auto const answers = all_gather_text(comm, purpose + '\0' + error.value_or(""));
+           std::optional<std::string> const& error, std::string const& whole_checkpoint) {
+  auto const answers =
+      all_gather_text(comm, purpose + '\0' + whole_checkpoint + '\0' + error.value_or(""));
   auto const purpose_of = [&](int rank) { return std::string_view(answers[rank].c_str()); };
   for (int rank = 1; rank < comm.size(); ++rank) {
     if (purpose_of(rank) == purpose_of(0)) continue;
@@ -52,8 +54,16 @@ void agree(Communicator const& comm, std::string const& purpose,
         "metrics and options, and compute them in the same order",
         purpose_of(0), rank, purpose_of(rank)));
   }
+  std::map<std::string_view, int> holders;
   for (int rank = 0; rank < comm.size(); ++rank) {
-    std::string const message = answers[rank].substr(purpose.size() + 1);
+    std::string_view const checkpoint = answers[rank].c_str() + purpose.size() + 1;
+    if (!checkpoint.empty() && !holders.emplace(checkpoint, rank).second) {
+      throw InputError(fmt::format(
+          "rank {} and rank {} each loaded all of {}, so its samples would count twice. Load it "
+          "once the ranks have met, with the communicator that will compute",
+          holders[checkpoint], rank, checkpoint));
+    }
+    std::string const message = answers[rank].substr(purpose.size() + checkpoint.size() + 2);
     if (message.empty()) continue;
     throw InputError(comm.size() == 1 ? message : fmt::format("on rank {}, {}", rank, message));
   }

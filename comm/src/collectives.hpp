@@ -78,9 +78,10 @@ struct KeyedCount {
 std::vector<KeyedCount> sum_by_key(Communicator const& comm, std::vector<KeyedCount> const& counts);
 
 /// The roll call before data moves. If the ranks are about different things, or one has an error,
-/// all throw the same InputError, and the communicator stays usable.
+/// all throw the same InputError, and the communicator stays usable. So they do if two hold
+/// the same `whole_checkpoint`, which names one that a rank has loaded by itself.
 void agree(Communicator const& comm, std::string const& purpose,
-           std::optional<std::string> const& error);
+           std::optional<std::string> const& error, std::string const& whole_checkpoint = {});
 
 /// Runs local work whose InputError on any rank is thrown on all; the lowest rank's wins.
 void together(Communicator const& comm, std::function<void()> const& work);

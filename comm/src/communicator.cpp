@@ -8,6 +8,7 @@
 #include <metrikos/error.hpp>
 
 #include "comm/src/collectives.hpp"
+#include "comm/src/launch.hpp"
 #include "comm/src/waiting.hpp"
 #include "comm/src/world.hpp"
 
@@ -48,7 +49,7 @@ Communicator Communicator::none() { return Communicator(std::make_shared<Alone>(
 
 Communicator Communicator::world() {
   if (auto world = initialised_world()) return *world;
-  return host_mpi_size() > 1 ? host_mpi_world() : none();
+  return host_mpi_size() > 1 ? host_mpi_world() : sole_process();
 }
 
 bool distribution_disabled() {
@@ -60,7 +61,12 @@ bool distribution_disabled() {
 
 std::optional<Communicator> chosen_default() {
   if (scoped_default) return scoped_default;
-  return distribution_disabled() ? Communicator::none() : initialised_world();
+  return distribution_disabled() ? Communicator::none() : chosen_world();
+}
+
+Communicator sole_process() {
+  refuse_world_of_one();
+  return Communicator::none();
 }
 
 void refuse_to_guess(int mpi_ranks) {
@@ -73,7 +79,7 @@ void refuse_to_guess(int mpi_ranks) {
 Communicator Communicator::current() {
   if (auto chosen = chosen_default()) return *chosen;
   if (int const ranks = host_mpi_size(); ranks > 1) refuse_to_guess(ranks);
-  return none();
+  return sole_process();
 }
 
 Communicator Communicator::subgroup(std::vector<int> const& members) const {

@@ -18,6 +18,7 @@ namespace metrikos {
 namespace {
 
 std::optional<Communicator> world;
+bool world_is_chosen = false;
 pid_t initialiser = 0;  // a forked child must leave its parent's world alone
 
 /// Each core is divided among the ranks of this node that may use it, however they were bound.
@@ -56,6 +57,8 @@ void leave(int exit_status) {
 
 std::optional<Communicator> initialised_world() { return world; }
 
+std::optional<Communicator> chosen_world() { return world_is_chosen ? world : std::nullopt; }
+
 void init(InitOptions const& options) {
   if (world) throw InputError("metrikos::init was called twice");
   if (options.threads && (*options.threads < 1 || *options.threads > 4096)) {
@@ -67,6 +70,8 @@ void init(InitOptions const& options) {
   Communicator const comm = alone ? Communicator::none() : start_world(launch);
   initialiser = getpid();
   on_exit([](int status, void* /*unused*/) { leave(status); }, nullptr);
+  world_is_chosen = comm.size() > 1 || options.world_size || environment("WORLD_SIZE") == "1";
+  if (!world_is_chosen) refuse_world_of_one();
 
   auto const starting = described(comm, "init()", "Every rank must call metrikos::init.");
   Placement placement = comm.size() == 1 ? placement_from_environment() : placement_in(starting);

@@ -6,6 +6,7 @@
 
 #include <metrikos/error.hpp>
 
+#include "comm/src/world.hpp"
 #include "core/src/parse_number.hpp"
 #include "core/src/runtime.hpp"
 
@@ -102,12 +103,45 @@ Launch from_variables(InitOptions const& options) {
   return with_place(launch, options, "env://");
 }
 
+/// The variable by which a launcher says that it has started several tasks, if one does.
+std::optional<std::string> sign_of_several_tasks() {
+  struct Sign {
+    char const* variable;
+    int least;
+  };
+  // Workers inherit the variables of whatever started their torchrun. SLURM_NTASKS is no sign,
+  // since a batch script has it too. PALS tells only a task's rank, and the tasks of its node.
+  std::vector<Sign> const signs =
+      under_torchrun() ? std::vector<Sign>{{"WORLD_SIZE", 2}}
+                       : std::vector<Sign>{{"OMPI_COMM_WORLD_SIZE", 2}, {"PMI_SIZE", 2},
+                                           {"SLURM_STEP_NUM_TASKS", 2}, {"PALS_LOCAL_SIZE", 2},
+                                           {"PALS_RANKID", 1},          {"PMIX_RANK", 1}};
+  for (auto const& [variable, least] : signs) {
+    if (auto const value = environment_integer(variable); value >= least)
+      return fmt::format("{}={}", variable, *value);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
+
+void refuse_world_of_one() {
+  auto const sign = sign_of_several_tasks();
+  if (!sign || distribution_disabled()) return;
+  throw InputError(fmt::format(
+      "a launcher has started several tasks ({}), but this one has not met the others, so its "
+      "results would cover its own share alone. To reduce over all, call metrikos::init() on every "
+      "task, under a launcher that suits the MPI library (for srun, --mpi=pmi2 or --mpi=pmix), or "
+      "initialise torch.distributed, or pass a communicator. If the tasks are independent, pass "
+      "Communicator::none() or set METRIKOS_DISABLE_DISTRIBUTED_METRICS=1",
+      *sign));
+}
 
 bool under_mpi_launcher() {
   // Workers inherit the variables of the srun that started their torchrun.
   if (under_torchrun()) return false;
-  constexpr std::array names{"PMI_RANK", "PMI_PORT", "PMIX_RANK", "OMPI_COMM_WORLD_RANK"};
+  constexpr std::array names{"PMI_RANK", "PMI_PORT", "PMIX_RANK", "OMPI_COMM_WORLD_RANK",
+                             "PALS_RANKID"};
   return std::ranges::any_of(names, [](char const* name) { return environment(name).has_value(); });
 }
 
@@ -116,6 +150,10 @@ Launch resolve_launch(InitOptions const& options, bool mpi_is_running) {
       options.init_method ? *options.init_method : environment("INIT_METHOD").value_or("env://");
   if (url == "env://") {
     if (!mpi_is_running && !under_mpi_launcher()) return from_variables(options);
+    // Such as a child of a rank, which inherits its parent's variables and must not join its job.
+    if (!mpi_is_running && options.world_size == 1 && options.rank.value_or(0) == 0 &&
+        sign_of_several_tasks())
+      return {};
     return {.method = Launch::Method::mpi,
             .rank = options.rank,
             .world_size = either(either(options.world_size, "PMI_SIZE"), "OMPI_COMM_WORLD_SIZE")};

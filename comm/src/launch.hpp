@@ -24,4 +24,8 @@ struct Launch {
 
 Launch resolve_launch(InitOptions const& options, bool mpi_is_running);
 
+/// Throws if a launcher has started this process as one of several, which a world of one would
+/// hide: each task would score its own share, and take that for the whole.
+void refuse_world_of_one();
+
 }  // namespace metrikos

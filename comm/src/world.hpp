@@ -9,10 +9,14 @@ namespace metrikos {
 struct Launch;
 
 std::optional<Communicator> initialised_world();
+/// The same, unless it has one rank only because `init` found no others.
+std::optional<Communicator> chosen_world();
 bool distribution_disabled();
 /// What the thread's scope, the environment or `init` has made the default, if any of them has.
 std::optional<Communicator> chosen_default();
-/// For a host program whose MPI has several ranks, when none of them has.
+/// When none of them has: this process alone, unless it is one of several.
+Communicator sole_process();
+/// For a host program whose MPI has several ranks, when no communicator is chosen.
 [[noreturn]] void refuse_to_guess(int mpi_ranks);
 
 // These are defined by mpi_world.cpp, or by no_mpi.cpp in a build without MPI.

@@ -121,10 +121,12 @@ std::optional<int> environment_integer(char const* name) {
 
 Placement placement_from_environment() {
   int const cores = int(allowed_cores().size());
+  // torchrun's come first, since its workers inherit those of the launcher that started it.
   int const neighbours =
-      first_set({"MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE", "LOCAL_WORLD_SIZE"}, 1);
-  int const local_rank = first_set(
-      {"MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK", "LOCAL_RANK", "SLURM_LOCALID"}, 0);
+      first_set({"LOCAL_WORLD_SIZE", "MPI_LOCALNRANKS", "OMPI_COMM_WORLD_LOCAL_SIZE"}, 1);
+  int const local_rank = first_set({"LOCAL_RANK", "MPI_LOCALRANKID", "OMPI_COMM_WORLD_LOCAL_RANK",
+                                    "PALS_LOCAL_RANKID", "SLURM_LOCALID"},
+                                   0);
   return {.local_rank = local_rank, .cores = std::max(1, cores / std::max(1, neighbours))};
 }
 

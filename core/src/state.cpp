@@ -1,5 +1,6 @@
 #include "core/src/state.hpp"
 
+#include <algorithm>
 #include <limits>
 
 #include <fmt/format.h>
@@ -154,6 +155,15 @@ void State::reset() {
   clear_verdicts();
   batches_ = 0;
   rejection_.reset();
+  whole_checkpoint_.clear();
+}
+
+void State::note_whole_checkpoint(std::string name) {
+  auto const all_keys = download(settled(), keys().data, keys().size);
+  bool const counts_again =
+      std::ranges::count(all_keys, Key::anonymous, &Key::kind) > 0 ||
+      std::ranges::any_of(totals(), [](Total const& total) { return !total.words.empty(); });
+  if (counts_again) whole_checkpoint_ = std::move(name);
 }
 
 void State::merge(State const& other) {
@@ -171,6 +181,7 @@ void State::merge(State const& other) {
     }
     batch.add(totals);
   });
+  if (whole_checkpoint_.empty()) whole_checkpoint_ = other.whole_checkpoint_;
   if (other.memory_ == Memory::device && !rejection_) {
     rejection_ = other.rejection_on_device();
     rejection_thrown_ = false;

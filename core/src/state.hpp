@@ -139,6 +139,10 @@ class State {
   /// Waits for all updates, and gives the executor on which to read the state.
   Executor settled() const;
 
+  /// Names a checkpoint of which this rank has loaded all, if a second copy would count again.
+  std::string const& whole_checkpoint() const { return whole_checkpoint_; }
+  void note_whole_checkpoint(std::string name);
+
   /// A rejected batch that the given audience has not heard of; each hears of it once. On the host
   /// `update` has thrown already, so only the other ranks remain to be told.
   std::optional<std::string> take_rejection(bool other_ranks_listen);
@@ -199,6 +203,7 @@ class State {
   Index batches_ = 0;
   std::optional<std::string> rejection_;
   bool rejection_thrown_ = false;
+  std::string whole_checkpoint_;
 };
 
 }  // namespace metrikos

@@ -5,6 +5,7 @@
 #include "core/src/runtime.hpp"
 
 #ifdef METRIKOS_BACKEND_CUDA
+#include <algorithm>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -48,23 +49,26 @@ bool Milestone::reached() const {
 }
 
 void Uploader::copy(Executor executor, void* to, void const* from, std::size_t size) {
-  if (size <= largest_pinned) {
-    if (used_ + size > largest_pinned) {
+  for (Half& half : halves_) {
+    if (half.pinned) continue;
+    void* memory = nullptr;
+    check_cuda(cudaMallocHost(&memory, half_size));
+    half.pinned.reset(memory, cudaFreeHost);
+  }
+  for (std::size_t done = 0; done < size; done += half_size) {
+    std::size_t const piece = std::min(size - done, half_size);
+    if (used_ + piece > half_size) {
       halves_[0].drained.emplace(executor);
       std::swap(halves_[0], halves_[1]);
       used_ = 0;
       while (halves_[0].drained && !halves_[0].drained->reached()) std::this_thread::yield();
     }
-    for (Half& half : halves_) {
-      if (half.pinned) continue;
-      void* memory = nullptr;
-      check_cuda(cudaMallocHost(&memory, largest_pinned));
-      half.pinned.reset(memory, cudaFreeHost);
-    }
-    from = std::memcpy(static_cast<char*>(halves_[0].pinned.get()) + used_, from, size);
-    used_ += size;
+    void* const pinned = static_cast<char*>(halves_[0].pinned.get()) + used_;
+    std::memcpy(pinned, static_cast<char const*>(from) + done, piece);
+    copy_bytes(executor, static_cast<char*>(to) + done, Memory::device, pinned, Memory::host,
+               piece);
+    used_ += piece;
   }
-  copy_bytes(executor, to, Memory::device, from, Memory::host, size);
 }
 
 CurrentGpuKeeper::CurrentGpuKeeper() {

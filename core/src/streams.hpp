@@ -28,16 +28,16 @@ class Milestone {
   std::shared_ptr<void> event_;
 };
 
-/// Copies from the host to the GPU without waiting for it, which CUDA promises only for pinned
-/// memory. The source is free at once. Its copies must be on one stream at a time.
+/// Copies from the host to the GPU through pinned memory of its own, and waits only if that is
+/// full. The source is free at once, even a pinned one, which CUDA would read later. Its copies
+/// must be on one stream at a time.
 class Uploader {
  public:
-  /// Larger copies go straight from the source.
-  static constexpr std::size_t largest_pinned = std::size_t{1} << 20;
-
   void copy(Executor executor, void* to, void const* from, std::size_t size);
 
  private:
+  static constexpr std::size_t half_size = std::size_t{1} << 20;
+
   struct Half {
     std::shared_ptr<void> pinned;
     std::optional<Milestone> drained;

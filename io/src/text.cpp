@@ -81,20 +81,56 @@ std::string Text::place(Index offset) const {
   return fmt::format("line {}, byte {}", line, offset);
 }
 
+std::array<Index, 3> Text::identity() const {
+  struct stat status{};
+  if (fstat(file_.number(), &status) != 0) fail(name_);
+  return {Index(status.st_ino), status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
+std::uint64_t Text::content_hash() const {
+  constexpr Index piece = 1 << 20;
+  std::uint64_t hash = 0;
+  for (Index begin = 0; begin < size_; begin += piece)
+    hash = hash_with(hash, std::hash<std::string>()(read(begin, begin + piece)));
+  return hash;
+}
+
+namespace {
+
+/// The ranks share out one file. If each had a shard of its own, they would drop most of each.
+void check_same_file(Text const& text, Communicator const& comm) {
+  auto const refuse = [&](std::string const& difference) {
+    throw InputError(
+        fmt::format("{}: {}. All ranks must be given the same files", text.name(), difference));
+  };
+  auto const sizes = all_gather(comm, std::array{text.size()});
+  auto const identities = all_gather(comm, std::array{text.identity()});
+  bool are_copies = false;
+  for (int rank = 1; rank < comm.size(); ++rank) {
+    if (sizes[rank] != sizes[0])
+      refuse(
+          fmt::format("it has {} bytes on rank 0 and {} on rank {}", sizes[0], sizes[rank], rank));
+    are_copies |= identities[rank] != identities[0];
+  }
+  if (!are_copies) return;
+  std::uint64_t own = 0;
+  together(comm, [&] { own = text.content_hash(); });
+  auto const hashes = all_gather(comm, std::array{own});
+  for (int rank = 1; rank < comm.size(); ++rank) {
+    if (hashes[rank] != hashes[0])
+      refuse(fmt::format("its content differs between rank 0 and rank {}", rank));
+  }
+}
+
+}  // namespace
+
 SharedText open_on_ranks(std::string const& path, Communicator const& comm) {
   SharedText shared;
   shared.on_all_ranks = all_gather(comm, std::array{char(is_plain_file(path))})[0] != 0;
   together(comm, [&] {
     if (shared.on_all_ranks || comm.rank() == 0) shared.text.emplace(path);
   });
-  auto const sizes = all_gather(comm, std::array{shared.text ? shared.text->size() : 0});
-  for (int rank = 1; shared.on_all_ranks && rank < comm.size(); ++rank) {
-    if (sizes[rank] == sizes[0]) continue;
-    throw InputError(
-        fmt::format("{}: it has {} bytes on rank 0 and {} on rank {}. All ranks must "
-                    "be given the same files",
-                    path, sizes[0], sizes[rank], rank));
-  }
+  if (shared.on_all_ranks && comm.size() > 1) check_same_file(shared.text.value(), comm);
   return shared;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 
@@ -22,6 +23,10 @@ class Text {
   Index size() const { return size_; }
   void read(Index offset, Index count, char* out) const;
   std::string read(Index begin, Index end) const;
+
+  /// Equal for one file, on whatever node. A copy has another.
+  std::array<Index, 3> identity() const;
+  std::uint64_t content_hash() const;
 
   /// Such as "line 3, byte 120".
   std::string place(Index offset) const;

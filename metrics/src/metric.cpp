@@ -1,3 +1,7 @@
+#include <filesystem>
+
+#include <fmt/format.h>
+
 #include <metrikos/error.hpp>
 #include <metrikos/metric.hpp>
 
@@ -11,6 +15,14 @@ namespace {
 
 constexpr std::string_view checkpoint_advice =
     "Every rank must call it. For a file of this rank's alone, pass Communicator::none().";
+
+/// Nodes may have files of their own under one path, but hardly ones written in the same instant.
+std::string version_of(std::string const& path) {
+  std::error_code gone;
+  return fmt::format(
+      "{} (stamp {:x})", std::filesystem::weakly_canonical(path, gone).string(),
+      std::uint64_t(std::filesystem::last_write_time(path, gone).time_since_epoch().count()));
+}
 
 }  // namespace
 
@@ -68,7 +80,8 @@ void Metric::reduce(std::optional<Communicator> const& chosen,
   if (comm.size() == 1) {
     wait();
   } else {
-    agree(comm, call + " of " + state_->signature(), state_->take_rejection(true));
+    agree(comm, call + " of " + state_->signature(), state_->take_rejection(true),
+          state_->whole_checkpoint());
   }
   in_step(comm, [&] { reduction(executor, comm); });
 }
@@ -76,14 +89,17 @@ void Metric::reduce(std::optional<Communicator> const& chosen,
 void Metric::save(std::string const& path, std::optional<Communicator> const& communicator) const {
   Communicator const comm = described(choose(communicator), "save()", checkpoint_advice);
   agree(comm, "save(" + path + ") of " + state_->signature(),
-        state_->take_rejection(comm.size() > 1));
+        state_->take_rejection(comm.size() > 1), state_->whole_checkpoint());
   save_checkpoint(comm, *state_, path);
 }
 
 void Metric::load(std::string const& path, std::optional<Communicator> const& communicator) {
   Communicator const comm = described(choose(communicator), "load()", checkpoint_advice);
   agree(comm, "load(" + path + ") of " + state_->signature(), std::nullopt);
-  replace_state([&](State& empty) { load_checkpoint(comm, empty, path); });
+  replace_state([&](State& empty) {
+    load_checkpoint(comm, empty, path);
+    if (comm.size() == 1) empty.note_whole_checkpoint(version_of(path));
+  });
 }
 
 std::string Metric::to_bytes() const {

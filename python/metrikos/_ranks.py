@@ -86,7 +86,7 @@ def _of_host_program() -> Communicator:
     mpi = sys.modules.get("mpi4py.MPI")
     if mpi and mpi.Is_initialized() and not mpi.Is_finalized() and mpi.COMM_WORLD.size > 1:
         _native.refuse_to_guess(mpi.COMM_WORLD.size)
-    return alone()
+    return _native.sole_process()
 
 
 @contextlib.contextmanager

@@ -198,6 +198,7 @@ void bind_communicators(nb::module_& module) {
   bind_communicator(module);
   module.def("all_gather", gather_bytes);
   module.def("chosen_default", chosen_default);
+  module.def("sole_process", sole_process);
   module.def("refuse_to_guess", refuse_to_guess);
   module.def(
       "init",

@@ -122,6 +122,17 @@ TEST_F(RanksCheckpoint, FailsOnAllRanksAlike) {
   EXPECT_EQ(metrics.compute(world).coverage.samples, 3 * world.size());
 }
 
+TEST_F(RanksCheckpoint, ThatEveryRankLoadedWholeDoesNotCountTwice) {
+  if (world.size() == 1) GTEST_SKIP();
+  filled().save(path, world);
+  Collection metrics = filled();
+  metrics.load(path, Communicator::none());
+  EXPECT_THAT(error_of([&] { metrics.compute(world); }), HasSubstr("each loaded all of"));
+  EXPECT_THAT(error_of([&] { Collection(metrics).save(path, world); }), HasSubstr("count twice"));
+  if (world.rank() != 0) metrics.reset();
+  EXPECT_EQ(metrics.compute(world).coverage.samples, 3 * world.size());
+}
+
 TEST_F(RanksCheckpoint, SharesOutRowsAndCountsTotalsOnce) {
   Reals preds(300'000);
   Reals target(preds.size());

@@ -101,6 +101,19 @@ TEST_F(DeviceDetection, OnlyLaunchesAndGivesTheBitsOfTheHost) {
             bits_of(on_host.compute(Communicator::none())));
 }
 
+#ifdef METRIKOS_BACKEND_CUDA
+TEST(DeviceInputs, InPinnedMemoryAreFreeOnceUpdateReturns) {
+  for (std::int64_t const count : {1'000, 400'001}) {
+    Kokkos::View<double*, Kokkos::CudaHostPinnedSpace> const pinned("pinned", count);
+    std::fill_n(pinned.data(), count, 1);
+    Collection metric({"sum"});
+    metric.update({Array(pinned.data(), DType::float64, {count})});
+    std::fill_n(pinned.data(), count, 2);
+    EXPECT_EQ(alone(metric)["sum"], count);
+  }
+}
+#endif
+
 INSTANTIATE_TEST_SUITE_P(Table, Device, all_rows(), by_name);
 
 }  // namespace

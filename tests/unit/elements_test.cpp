@@ -90,6 +90,13 @@ TEST(Elements, AFloatAtTheEdgeOfABinIsInIt) {
   EXPECT_EQ(results_of({"auroc"}, {.thresholds = 11}, {scores, Reals{1, 0}})["auroc"], 1);
 }
 
+TEST(Elements, ANaNWithASignIsNotLostInAMaximumOfErrors) {
+  for (char const* name : {"max_error", "linf", "rel_linf"}) {
+    EXPECT_THAT(error_of([&] { value_of(name, {}, {1, -nan, 3}, {2, 2, 2}); }),
+                HasSubstr("must be a"));
+  }
+}
+
 TEST(Elements, SquaresThatUnderflowLeaveARatioUndefined) {
   for (char const* name : {"r2", "explained_variance", "pearson", "rel_l2"}) {
     for (double const scale : {1e-170, 1e-160}) {
