@@ -4,7 +4,6 @@
 #include <cmath>
 #include <limits>
 
-#include "core/src/precision.hpp"
 #include "core/src/reader.hpp"
 
 // Loops over a tile: a few values in the nearest cache, of one type whatever the input's. Element
@@ -108,10 +107,12 @@ struct LoadStrip {
 
   /// Before AVX-512 no vector converts these, but a small one can be written into a mantissa.
   METRIKOS_INLINE bool copy_if_small(std::int64_t const* __restrict values, Index step) const {
+    constexpr std::uint64_t offset = std::uint64_t{1} << 51;  // so that it has no sign
     std::uint64_t all = 0;
     for (int i = 0; i < count; ++i) {
-      all |= values[i * step];
-      out[i] = bits_as<double>(values[i * step] | bits_as<std::int64_t>(0x1p52)) - 0x1p52;
+      std::uint64_t const raised = std::uint64_t(values[i * step]) + offset;
+      all |= raised;
+      out[i] = bits_as<double>(raised | bits_as<std::uint64_t>(0x1p52)) - (0x1p52 + double(offset));
     }
     return all >> 52 == 0;
   }
@@ -201,7 +202,8 @@ struct Bins {
   double low;
   double high;
   int count;
-  Precision precision{};  // in which the inner edges meet the values
+  /// The values were floats, so the inner edges are rounded as they were: 0.7F is not below 0.7.
+  bool of_floats = false;
 
   METRIKOS_INLINE double width() const { return (high - low) / count; }
   METRIKOS_INLINE double edge(int bin) const { return bin == count ? high : bin * width() + low; }
@@ -216,13 +218,15 @@ METRIKOS_VECTORISED void find_bins(double const* __restrict values, int count, B
   double const scale = bins.count / (bins.high - bins.low);
   double const last = bins.count - 1;
   double const highest = closed ? bins.high : nextafter(bins.high, -infinity);
-  for (int i = 0; i < count; ++i) {
+  auto const find = [&](int i, auto edge_type) METRIKOS_INLINE_LAMBDA {
     double const value = values[i];
     // The nearest edge is safe from rounding, and the value is on one side of it.
     double const edge = lesser(greater((value - bins.low) * scale, 0.0), last) + rounder - rounder;
-    bool const below = value < bins.precision.rounded(edge * width + bins.low);
+    bool const below = value < double(decltype(edge_type)(edge * width + bins.low));
     out[i] = first + int(edge + (below ? -1.0 : 0.0) + (value > highest ? 1.0 : 0.0));
-  }
+  };
+  for (int i = 0; bins.of_floats && i < count; ++i) find(i, float{});
+  for (int i = 0; !bins.of_floats && i < count; ++i) find(i, double{});
 }
 
 }  // namespace metrikos

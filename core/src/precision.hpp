@@ -1,43 +1,21 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 
 #include <metrikos/array.hpp>
 
-#include "core/src/portable.hpp"
-
 namespace metrikos {
 
-/// Rounds thresholds and edges to the type of the values that they meet, as NumPy and PyTorch do.
-/// A stored 0.1 then equals 0.1. By default it leaves them as they are.
-class Precision {
- public:
-  Precision() = default;
-  explicit Precision(DType type) {
-    if (type == DType::float16) *this = {11, -14, 15};
-    if (type == DType::bfloat16) *this = {8, -126, 127};
-    if (type == DType::float32) *this = {24, -126, 127};
-  }
-
-  /// What is too small for the type stays as it is, so that it remains apart from 0.
-  METRIKOS_INLINE double rounded(double value) const {
-    constexpr std::uint64_t exponent_bits = std::uint64_t{0x7ff} << 52;
-    auto const power = bits_as<double>(bits_as<std::uint64_t>(value) & exponent_bits);
-    // The doubles around the anchor are as far apart as the type's values are around `value`.
-    double const anchor = lesser(greater(power, least_power_), greatest_power_) * anchor_scale_;
-    double const nearest = value + anchor - anchor;
-    return nearest == 0 ? value : nearest;
-  }
-
- private:
-  Precision(int digits, int least_exponent, int greatest_exponent)
-      : least_power_(std::ldexp(1, least_exponent)),
-        greatest_power_(std::ldexp(1, greatest_exponent)),
-        anchor_scale_(std::ldexp(1.5, 53 - digits)) {}
-
-  double least_power_ = 0;
-  double greatest_power_ = 0;
-  double anchor_scale_ = 0;
-};
+/// A threshold as NumPy and PyTorch compare it with values of this type, so that a stored 0.1
+/// equals 0.1. One that is too small for the type stays as it is, and so apart from 0.
+inline double in_precision_of(DType type, double threshold) {
+  if (!is_floating(type) || type == DType::float64 || threshold == 0) return threshold;
+  int const digits = type == DType::bfloat16 ? 8 : type == DType::float16 ? 11 : 24;
+  int const least_normal = type == DType::float16 ? -14 : -126;
+  int const last_place = std::max(std::ilogb(threshold), least_normal) - (digits - 1);
+  double const nearest = std::ldexp(std::nearbyint(std::ldexp(threshold, -last_place)), last_place);
+  return nearest == 0 ? threshold : nearest;
+}
 
 }  // namespace metrikos

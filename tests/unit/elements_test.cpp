@@ -60,13 +60,12 @@ TEST(Elements, ALabelThatItsFloatingTypeMayHaveRoundedIsRefused) {
 
 template <class Short>
 void expect_nearest_values(DType type, std::uint16_t infinity_bits) {
-  Precision const precision(type);
   for (std::uint16_t bits = 1; bits + 1 < infinity_bits; ++bits) {
     auto const own = double(Short{bits});
     auto const next = double(Short{std::uint16_t(bits + 1)});
-    ASSERT_EQ(precision.rounded(own), own);
-    ASSERT_EQ(precision.rounded(-own - 0.49 * (next - own)), -own);
-    ASSERT_EQ(precision.rounded((own + next) / 2), bits % 2 == 0 ? own : next);
+    ASSERT_EQ(in_precision_of(type, own), own);
+    ASSERT_EQ(in_precision_of(type, -own - 0.49 * (next - own)), -own);
+    ASSERT_EQ(in_precision_of(type, (own + next) / 2), bits % 2 == 0 ? own : next);
   }
 }
 

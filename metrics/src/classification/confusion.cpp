@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "core/src/precision.hpp"
 #include "metrics/src/classification/scores.hpp"
 #include "metrics/src/classification/tasks.hpp"
 #include "metrics/src/streaming/fold.hpp"
@@ -70,7 +71,7 @@ class Classes final : public Statistic {
     step.matrix = has_matrix(*this);
     // The logit of a threshold is no number that a user wrote or stored.
     if (step.binary_rule == Rule::probability)
-      step.threshold = Precision(pass.feed.type[preds]).rounded(step.threshold);
+      step.threshold = in_precision_of(pass.feed.type[preds], step.threshold);
     // Whole probabilities are labels already.
     if (step.binary_rule == Rule::probability && !is_floating(pass.feed.type[preds]) &&
         step.threshold < 1) {
@@ -108,7 +109,7 @@ class Events final : public Statistic {
   CellCounts cells() const override { return {4}; }
   void fold(Pass const& pass) const override {
     auto const below = [&](Operand input) {
-      return std::nextafter(Precision(pass.feed.type[input]).rounded(threshold_), -infinity);
+      return std::nextafter(in_precision_of(pass.feed.type[input], threshold_), -infinity);
     };
     fold_tiles("metrikos::classification::events", pass,
                CountEvents{{below(preds), below(target)}});

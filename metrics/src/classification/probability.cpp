@@ -134,8 +134,8 @@ struct BinConfidences {
       for (int i = 0; i < count; ++i) right[i] = int(right[i] == best.label[i]);
     }
     std::int32_t* const cells = best.label;
-    find_bins(confidence, count, {0, 1, bins, logits ? Precision() : samples.feed.edge_precision},
-              true, 0, cells);
+    find_bins(confidence, count,
+              {0, 1, bins, !logits && samples.feed.type[preds] == DType::float32}, true, 0, cells);
     if (samples.weighted()) weigh(confidence, samples.weight, count);
     for (int i = 0; i < count; ++i) out.sums.add(cells[i], confidence[i]);
     for (int i = 0; i < count; ++i) cells[i] = 2 * cells[i] + right[i];

@@ -52,8 +52,8 @@ struct RecordScores {
     Index const series = series_per_group == 1 ? 0 : column;
     Tile<std::int32_t> cells;
     if (thresholds > 0) {
-      Precision const precision = logits ? Precision() : samples.feed.edge_precision;
-      find_bins(scores, count, {0, 1, thresholds - 1, precision}, false, 0, cells);
+      bool const of_floats = !logits && samples.feed.type[preds] == DType::float32;
+      find_bins(scores, count, {0, 1, thresholds - 1, of_floats}, false, 0, cells);
       for (int i = 0; i < count; ++i) cells[i] = 2 * cells[i] + int(samples.label[i] == positive);
       out.tally(series * 2 * thresholds, cells, 2 * Index{thresholds});
       return;

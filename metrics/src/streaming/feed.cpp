@@ -134,8 +134,7 @@ Rule rule_of(Fault fault) { return Rule(fault.cause & 15); }
 
 Feed::Feed(Reading const& reading, Alignment const& alignment, Inputs const& inputs,
            State::Batch const& batch)
-    : edge_precision(inputs.preds.type() == DType::float32 ? DType::float32 : DType::float64),
-      classes(alignment.class_axis < 0 ? 0 : reading.classes),
+    : classes(alignment.class_axis < 0 ? 0 : reading.classes),
       class_stride(alignment.class_axis < 0 ? 0 : inputs.preds.stride(alignment.class_axis)),
       one_hot(reading.one_hot),
       target_class_stride(one_hot ? inputs.target.stride(alignment.class_axis) : 0),

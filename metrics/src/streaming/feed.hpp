@@ -6,7 +6,6 @@
 
 #include <metrikos/collection.hpp>
 
-#include "core/src/precision.hpp"
 #include "core/src/state.hpp"
 
 // From a batch's arrays to tiles of samples. Shapes, broadcasting, kept axes and memory order are
@@ -101,8 +100,6 @@ struct Axis {
 struct Feed {
   void const* data[Inputs::count];  // null if the input is not used
   DType type[Inputs::count];
-  /// In which scores meet the edges of bins. As in torchmetrics, it is never below float32.
-  Precision edge_precision;
 
   Axis along;
   int tile_length;

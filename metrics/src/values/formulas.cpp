@@ -37,7 +37,7 @@ Exact resolved(Exact const& squares) { return double(squares) < least_squares ? 
 
 Exact spread(Sums const& s, Term square, Term plain) {
   Exact const own = scatter(s, square, plain, plain);
-  return (own - s.weight() * least_squares).sign() < 0 ? 0 : own;
+  return double(own) < double(s.weight()) * least_squares || own.sign() < 0 ? 0 : own;
 }
 
 char const* why_not_finite(Sums const& s, unsigned declared) {

@@ -135,8 +135,9 @@ struct GreatestTerm {
   template <class Terms>
   METRIKOS_INLINE double operator()(Terms terms) const {
     std::int64_t highest = 0;
+    std::int64_t magnitude = -1;
     // CUDA's fabs leaves the sign of a NaN, which would then rank lowest.
-    constexpr std::int64_t magnitude = INT64_MAX;
+    KOKKOS_IF_ON_DEVICE((magnitude = INT64_MAX;))
     for (int i = 0; i < count; ++i)
       highest = greater(highest, bits_as<std::int64_t>(terms[i]) & magnitude);
     return bits_as<double>(highest);
