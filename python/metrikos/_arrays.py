@@ -105,7 +105,8 @@ def with_mask(value: Any) -> npt.NDArray[Any]:
     if is_from(value, "dask.array", "Array"):
         value = value.compute()
     if not isinstance(value, list | tuple) or holds_only_numbers(value):
-        return np.asanyarray(value)
+        array: npt.NDArray[Any] = np.asanyarray(value)
+        return array
     parts = [with_mask(part) for part in value]
     if not any(map(is_masked, parts)):
         return np.asarray(parts)

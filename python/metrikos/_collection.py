@@ -144,7 +144,7 @@ class Collection(Metric[_native.Collection]):
         self._first_axes = self._first_axes or axes
 
     def merge_statistics(self, other: "Collection") -> None:
-        """As `merge`, from other metrics that keep the same statistics, such as precision and recall."""
+        """As `merge`, from metrics that keep the same statistics, as precision and recall do."""
         self._native.merge_statistics(other._native)
 
     def compute(self, communicator: Ranks = None, *, report: Path = "") -> Results:

@@ -11,7 +11,7 @@ from metrikos.ignite._base import Transform, _Base, _unchanged
 
 
 class _Detection(_Base):
-    """An image whose target or prediction has an "image_id" counts once, if all its copies are equal."""
+    """An image with an "image_id" in its target or prediction counts once. Copies must agree."""
 
     _options: Mapping[str, Any] = {}
     _kept_keys = ("scores", "labels", "iscrowd", "image_id")

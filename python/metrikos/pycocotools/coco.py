@@ -161,7 +161,7 @@ class COCO:
             return found or quoted
         members = {id(one): one for one in found + quoted}
         listed = [members.pop(id(one)) for one in self.dataset["annotations"] if id(one) in members]
-        return listed + [*members.values()]
+        return [*listed, *members.values()]
 
     def createIndex(self) -> None:
         annotations = self.dataset.get("annotations", [])

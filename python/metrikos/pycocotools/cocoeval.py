@@ -137,7 +137,8 @@ class COCOeval:
 
     def _prepared(self, truth: COCO, annotation: Record, is_truth: bool) -> Record:
         """A copy with all that the steps read, as numbers."""
-        one = {"id": 0, "iscrowd": 0} | {k: v for k, v in annotation.items() if v is not None}
+        one: Record = {"id": 0, "iscrowd": 0}
+        one |= {key: value for key, value in annotation.items() if value is not None}
         for key in one.keys() & {"area", "iscrowd", "num_keypoints", "score"}:
             one[key] = float(one[key]) if isinstance(one[key], str) else one[key]
         for key in one.keys() & {"bbox", "keypoints"}:

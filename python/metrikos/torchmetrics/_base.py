@@ -57,6 +57,7 @@ class NativeMetric(Adapter, torchmetrics.Metric):
     is_differentiable: bool | None = False
     full_state_update: bool | None = False
 
+    _lock: "threading.RLock"
     _call: Call | None = None
     _has_gradient: ClassVar[bool] = False
     _scratch: dict[str, Any] | None = None

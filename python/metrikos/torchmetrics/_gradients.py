@@ -1,4 +1,4 @@
-"""Gradients through `forward`. They are torchmetrics' own, and cost nothing until they are needed."""
+"""Gradients through `forward`. They are torchmetrics' own, and cost nothing until needed."""
 
 import importlib
 from typing import Any

@@ -1,4 +1,4 @@
-"""The one state that torchmetrics sees. Its compute groups and `Running` pass it between metrics."""
+"""The one state that torchmetrics sees. Compute groups and `Running` pass it between metrics."""
 
 import copy
 from collections.abc import Sequence

@@ -33,7 +33,7 @@ def _with_areas_of_masks(target: Images) -> Images:
 
 
 class MeanAveragePrecision(NativeMetric):
-    """An image whose target or prediction has an "image_id" counts once, if all its copies are equal."""
+    """An image with an "image_id" in its target or prediction counts once. Copies must agree."""
 
     higher_is_better = True
     plot_lower_bound = 0.0
