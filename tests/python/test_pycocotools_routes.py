@@ -150,6 +150,10 @@ def test_quoted_ids_keep_pycocotools_order_on_every_route(tmp_path, iou_type):
         np.testing.assert_array_equal(score().eval["precision"], expected)
 
 
+def double_each(_, results):
+    results[:] = [dict(one) for one in results for _ in range(2)]
+
+
 def misname(truth, results):
     for image in truth["images"]:
         image["file_name"] = f"{image['id']}.jpg"
@@ -167,6 +171,7 @@ def misname(truth, results):
         ),
         (lambda truth, _: [one.update(iscrowd=1) for one in truth["annotations"]], "crowd"),
         (lambda _, results: results.extend(copy.deepcopy(results)), "more than once"),
+        (double_each, "more than once"),
         (misname, "file_name is that of another"),
     ],
 )

@@ -55,8 +55,8 @@ Computed compute_result(Executor executor, Communicator const& comm, State const
     return {.result = {},
             .refusal =
                 fmt::format("the image id {} was given with different truths{}, so it names more "
-                            "than one image. Give "
-                            "each image an id of its own, or leave the ids out, or set shared_ids",
+                            "than one image. Give each image an id of its own, or leave the ids "
+                            "out, or set shared_ids",
                             lowest, count > 1 ? fmt::format(", as were {} more", count - 1) : "")};
   }
   DetectionOptions const headline = headline_options(options);
@@ -101,8 +101,7 @@ Computed compute_result(Executor executor, Communicator const& comm, State const
   if (images.other_content.count > 0) {
     result.warnings.push_back(
         fmt::format("{} image ids, such as {}, were given more than once with different "
-                    "detections; one copy of "
-                    "each was counted",
+                    "detections; one copy of each was counted",
                     images.other_content.count, images.other_content.lowest));
   }
   if (options.explain) {

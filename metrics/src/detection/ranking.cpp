@@ -24,7 +24,6 @@ struct ScoredDetections {
   }
 };
 
-/// A label, and the area ranges in which the truth counts.
 // Objects are counted by kind: a label, a bit for detections, and a truth's area ranges.
 constexpr int kind_bits = block_ranges + 1;
 constexpr std::uint64_t detection_kind = 1U << block_ranges;

@@ -36,8 +36,7 @@ std::optional<std::string> why_no_score(DetectionResult const& result,
   constexpr double by_luck = 0.005;
   if (ap > by_luck) return std::nullopt;
   return "the AP is near 0, since next to no detection matches a truth of its class. Check the box "
-         "format, the "
-         "scale of the coordinates, and the ids of classes and images";
+         "format, the scale of the coordinates, and the ids of classes and images";
 }
 
 }  // namespace metrikos::detection

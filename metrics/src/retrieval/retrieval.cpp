@@ -162,8 +162,7 @@ Recipe mean(Sum sum) {
       group.warn([&] {
         return fmt::format(
             "{} of {} queries have no relevant document. They are left out, unless zero_division "
-            "is "
-            "set",
+            "is set",
             double(all - answerable), double(all));
       });
     }

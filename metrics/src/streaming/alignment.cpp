@@ -29,8 +29,7 @@ int find_class_axis(Reading const& reading, Inputs const& inputs) {
     }
     throw InputError(
         fmt::format("preds has the shape {}, and target {}. With one_hot, both must have the {} "
-                    "classes on axis "
-                    "{}",
+                    "classes on axis {}",
                     inputs.preds.shape_text(), inputs.target.shape_text(), reading.classes,
                     reading.class_axis));
   }

@@ -58,11 +58,17 @@ def _is_doubled(records: list[Record]) -> bool:
             for key in ("category_id", "bbox", "keypoints")
         ) and str(first.get("segmentation")) == str(second.get("segmentation"))
 
-    half = len(records) // 2
-    return half > 0 and all(
-        first.get("score") == second.get("score") and same(first, second)
-        for first, second in zip(records, records[half:], strict=False)
-    )
+    def are_twins(firsts: list[Record], seconds: list[Record]) -> bool:
+        return all(
+            first.get("score") == second.get("score") and same(first, second)
+            for first, second in zip(firsts, seconds, strict=False)
+        )
+
+    # The copy follows the whole list or, once it is sorted, each record.
+    half, odd = divmod(len(records), 2)
+    if odd or half == 0:
+        return False
+    return are_twins(records, records[half:]) or are_twins(records[::2], records[1::2])
 
 
 def _check_file_names(truth: COCO, results: Mapping[Any, list[Record]]) -> None:

@@ -4,6 +4,8 @@
 
 #include "metrics/src/detection/bootstrap/resample.hpp"
 
+#include <chrono>
+
 #include "comm/src/waiting.hpp"
 #include "core/src/kernel.hpp"
 
@@ -295,12 +297,9 @@ void resample(Executor executor, Population const& population, DetectionOptions 
   Index const cells = classes * std::ssize(terms);
   Index const tile_bytes = tile * (population.images + cells * Index{sizeof(double)});
   constexpr Index ample_bytes = Index{1} << 22;
-  // A match costs a step in each lane that it hits. So many steps take about a fifth of a second.
-  Index const tile_steps = 1 + population.detections.size() + 16 * population.matches.size();
-  constexpr Index ample_steps = Index{1} << 24;
-  Index const ample_tiles = lesser(ample_bytes / tile_bytes, ample_steps / tile_steps);
-  Index const most_tiles = lesser(divide_up(end - begin, tile),
-                                  greater(ample_tiles, divide_up(task_count(executor), classes)));
+  Index const busy_tiles = divide_up(task_count(executor), classes);
+  Index const most_tiles =
+      lesser(divide_up(end - begin, tile), greater(ample_bytes / tile_bytes, busy_tiles));
   Staging staging;
   staging.restart(executor, executor);
   auto const near = [&](auto const& values) { return staging.reachable(values).data; };
@@ -314,9 +313,11 @@ void resample(Executor executor, Population const& population, DetectionOptions 
   Vector<Term> const own_terms(executor, terms);
   Vector<Weight> const weights(executor, most_tiles * population.images * tile);
   Vector<double> sums(executor, cells * most_tiles * tile);
-  for (Index first = begin; first < end; first += most_tiles * tile) {
+  Index round_tiles = lesser(busy_tiles, most_tiles);
+  for (Index first = begin; first < end;) {
     if (check_interruption != nullptr) check_interruption();
-    Index const replicates = lesser(most_tiles * tile, end - first);
+    auto const start = std::chrono::steady_clock::now();
+    Index const replicates = lesser(round_tiles * tile, end - first);
     Index const tiles = divide_up(replicates, tile);
     launch("metrikos::map::draw", executor, tiles,
            DrawTiles{draw, seed, first, population.images, weights.data()});
@@ -336,6 +337,10 @@ void resample(Executor executor, Population const& population, DetectionOptions 
                             sums.data()}});
     sums = std::move(sums).in(executor, Memory::host);
     take({first, replicates, tiles * tile, sums.data()});
+    first += replicates;
+    // Longer rounds balance better, but an interruption waits for one. No result depends on them.
+    if (std::chrono::steady_clock::now() - start < std::chrono::milliseconds(100))
+      round_tiles = lesser(2 * round_tiles, most_tiles);
   }
 }
 
