@@ -74,8 +74,8 @@ Communicator Metric::choose(std::optional<Communicator> const& chosen) const {
 void Metric::reduce(std::optional<Communicator> const& chosen,
                     std::function<void(Executor, Communicator const&)> const& reduction,
                     std::string const& call) const {
-  Communicator const comm = choose(chosen);
   Executor const executor = state_->settled();
+  Communicator const comm = choose(chosen);
   DefaultFloatingPoint const mode;
   if (comm.size() == 1) {
     wait();

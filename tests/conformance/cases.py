@@ -188,7 +188,8 @@ def many_classes(rng):
             name: value for name, value in reference(*arrays).items() if "weighting" not in name
         }
 
-    return Case(without_slow_kappas, {"preds": preds, "target": target}, ["--logits"])
+    options = ["--logits", "--class-axis", "1"]  # a third of the batch is square
+    return Case(without_slow_kappas, {"preds": preds, "target": target}, options)
 
 
 @case
