@@ -81,7 +81,7 @@ TEST_F(Checkpoint, IsRefusedByOtherMetricsAndOptions) {
 
 TEST_F(Checkpoint, OfALaterVersionSaysSo) {
   filled().save(path);
-  overwrite(bytes().replace(8, 1, "\3"));
+  overwrite(bytes().replace(8, 1, 1, '\3'));
   EXPECT_THAT(error_of([&] { filled().load(path); }), HasSubstr("format version 3"));
 }
 
