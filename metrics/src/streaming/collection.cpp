@@ -79,6 +79,9 @@ Options without_default_task(Options options) {
 std::string why_not_finite(std::vector<Values> const& results) {
   bool const is_curve = results.size() > 1;  // whose first threshold is infinite
   for (Values const& values : results) {
+    // Unlike a search, a count is done in vectors, and a matrix can have a million cells.
+    if (std::ranges::count_if(values.data, [](double one) { return !is_finite(one); }) == 0)
+      continue;
     for (double const value : values.data) {
       if (is_nan(value)) return "it is undefined where no sample counted";
       if (!is_curve && !is_finite(value)) return "it is infinite, since a sample's part of it is";
